@@ -1,0 +1,1 @@
+"""Alleles as edits, and the REF and ALT sequence that a model sees."""

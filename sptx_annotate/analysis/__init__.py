@@ -1,0 +1,1 @@
+"""Explanations of single variants and statistics over cohorts."""

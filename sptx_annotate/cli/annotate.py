@@ -1,0 +1,85 @@
+"""sptx-annotate"""
+
+import json
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sptx_annotate.cli.options import PATH, open_annotator, scoring_options
+from sptx_annotate.cli.running import CONTEXT, run
+from sptx_annotate.errors import InputError
+from sptx_annotate.streams.fields import Layout
+from sptx_annotate.streams.fit import FitCheck
+from sptx_annotate.streams.formats import FORMATS, provenance
+from sptx_annotate.streams.output import open_output, output_type
+from sptx_annotate.streams.pipeline import annotate_records
+from sptx_annotate.streams.reader import VcfReader
+from sptx_annotate.streams.selection import Selection, regions_from
+
+
+@click.command(context_settings=CONTEXT)
+@click.argument("source", metavar="IN")
+@click.option("-o", "--output", type=PATH, help="Write here, in the format of the extension.")
+@click.option(
+    "-O",
+    "--output-type",
+    "kind",
+    type=click.Choice(["v", "z", "b", "u"]),
+    help="Text, bgzipped text, BCF or uncompressed BCF.",
+)
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    help="tsv writes a row for each allele and gene. Default: vcf, unless -o ends in .tsv.",
+)
+@scoring_options
+@click.option("--tissue-tags", default="", help="Tissues that get tags of their own, or all.")
+@click.option("-r", "--regions", help="Keep only records in 20:1-5000,X or in a BED file.")
+@click.option("--shard", metavar="I/N", help="Keep only the I-th of N parts, I from 1.")
+@click.option("--report", type=PATH, help="Write counts, skip reasons and timings as JSON.")
+@click.option("-q", "--quiet", is_flag=True, help="No progress and no summary.")
+@click.version_option(package_name="sptx-annotate")
+def annotate(source: str, output: Path | None, **options: Any) -> None:
+    """Annotate the variants in IN with their effect on splicing.
+
+    IN is VCF, gzipped or bgzipped VCF, or BCF; - reads standard input.
+    """
+    started = time.perf_counter()
+    output = None if str(output) == "-" else output
+    with ExitStack() as stack:
+        vcf = stack.enter_context(VcfReader(source))
+        annotator = stack.enter_context(open_annotator(options, vcf))
+        fit = FitCheck(vcf, annotator.reference)
+        regions = regions_from(options["regions"], annotator.reference) if options["regions"] else None
+        records = Selection(regions, options["shard"]).records(vcf)
+        format_name, kind = _formats(output, options, vcf)
+        layout = Layout(annotator.tissues, options["tissue_tags"].replace(",", " ").split())
+        written, audit = FORMATS[format_name](layout), provenance(annotator)
+        # Opened first, so that it is closed last and never vouches for output that failed.
+        report = options["report"] and stack.enter_context(open_output(options["report"], "v"))
+        write = stack.enter_context(open_output(output, kind))
+        write(written.header(vcf.meta, vcf.column_line, audit))
+        tally = annotate_records(annotator, records, written, write, fit, options["quiet"])
+        if report:
+            counts = vars(tally) | {"total_seconds": time.perf_counter() - started}
+            facts = {"input": vcf.name, **audit, "device": str(annotator.device), **counts}
+            report(json.dumps(facts, indent=2).encode() + b"\n")
+    if not options["quiet"]:
+        click.echo(tally.summary(annotator), err=True)
+
+
+def _formats(output: Path | None, options: dict[str, Any], vcf: VcfReader) -> tuple[str, str]:
+    named_tsv = output and output.name.lower().removesuffix(".gz").endswith(".tsv")
+    format_name = options["format_name"] or ("tsv" if named_tsv else "vcf")
+    kind = options["kind"] or output_type(output, vcf.compressed and format_name == "vcf")
+    if format_name == "tsv" and kind in "bu":
+        raise InputError("A table cannot be written as BCF. Choose -O v or -O z.")
+    return format_name, kind
+
+
+def main() -> None:
+    run(annotate, "sptx-annotate")

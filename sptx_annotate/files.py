@@ -1,0 +1,41 @@
+"""Opening text that may be gzipped, and writing files that appear whole or not at all."""
+
+import gzip
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from zlib import error as ZlibError
+
+from sptx_annotate.errors import InputError
+
+DAMAGED_GZIP = (EOFError, gzip.BadGzipFile, ZlibError)
+
+
+def text_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The non-empty lines of a text or .gz file, with their 1-based numbers."""
+    opener = gzip.open if path.suffix.lower() in (".gz", ".bgz") else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):
+                if line.strip():
+                    yield number, line.rstrip("\n")
+    except DAMAGED_GZIP as error:
+        raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not UTF-8 text. Save it as UTF-8, or name it .gz if it is gzipped."
+        ) from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` only if the block succeeds."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The reference sequence, its genes, and measured exon inclusion."""

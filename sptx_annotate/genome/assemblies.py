@@ -1,0 +1,42 @@
+"""Contig names across naming schemes, and the two human assemblies by their lengths."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+_CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y"]
+# fmt: off
+_LENGTHS = {
+    "GRCh37": [
+        249250621, 243199373, 198022430, 191154276, 180915260, 171115067, 159138663, 146364022,
+        141213431, 135534747, 135006516, 133851895, 115169878, 107349540, 102531392, 90354753,
+        81195210, 78077248, 59128983, 63025520, 48129895, 51304566, 155270560, 59373566,
+    ],
+    "GRCh38": [
+        248956422, 242193529, 198295559, 190214555, 181538259, 170805979, 159345973, 145138636,
+        138394717, 133797422, 135086622, 133275309, 114364328, 107043718, 101991189, 90338345,
+        83257441, 80373285, 58617616, 64444167, 46709983, 50818468, 156040895, 57227415,
+    ],
+}
+# fmt: on
+ASSEMBLIES = {name: dict(zip(_CHROMOSOMES, sizes, strict=True)) for name, sizes in _LENGTHS.items()}
+_ALIASES = {"M": "MT", "NC_012920": "MT"} | {
+    f"NC_{number:06}": name for number, name in enumerate(_CHROMOSOMES, 1)
+}
+
+
+@lru_cache(maxsize=4096)
+def contig_key(name: str) -> str:
+    """One name for `chr20`, `20` and `NC_000020.10`, and one for `chrM` and `MT`."""
+    key = name.upper().removeprefix("CHR")
+    return _ALIASES.get(re.sub(r"\.\d+$", "", key), key)
+
+
+def detect_assembly(lengths: Mapping[str, int]) -> str | None:
+    """The assembly that more than half of the human chromosomes in `lengths` belong to."""
+    known = [(contig_key(name), size) for name, size in lengths.items()]
+    for assembly, expected in ASSEMBLIES.items():
+        matches = [expected[key] == size for key, size in known if key in expected]
+        if 2 * sum(matches) > len(matches):
+            return assembly
+    return None

@@ -1,0 +1,1 @@
+"""Model bundles and ONNX Runtime: sequences in, tracks out."""

@@ -1,0 +1,119 @@
+"""Model bundles: a folder of ONNX graphs and the manifest that describes them."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Self
+
+from platformdirs import user_data_path
+
+from sptx_annotate.alleles.windows import Geometry
+from sptx_annotate.errors import InputError
+from sptx_annotate.files import replacing
+
+FORMAT = 1
+DEFAULT_MODEL = "compact"
+TRACKS_GRAPH = "tracks.onnx"
+_MANIFEST = "manifest.json"
+_PACKAGE = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """docs/formats.md describes each entry."""
+
+    name: str
+    context: int
+    outputs: int
+    tissues: list[str]
+    usage: dict[str, Any]
+    cutoffs: dict[str, float]
+    z_mean: list[float]
+    z_sd: list[float]
+    z_lines: dict[str, list[float]]
+    licence: str = ""
+    origin: str = ""
+    caveat: str = ""
+    megabytes_per_window: float = 1
+    files: dict[str, str] = field(default_factory=dict)
+    format: int = FORMAT
+
+    def __post_init__(self) -> None:
+        per_tissue = [self.z_mean, self.z_sd, *self.z_lines.values()]
+        if any(len(values) != len(self.tissues) for values in per_tissue):
+            raise ValueError("the z-score calibration does not have one value for each tissue")
+        if not all(re.fullmatch(r"[a-z][a-z0-9_]*", tissue) for tissue in self.tissues):
+            raise ValueError("tissue names must be lower-case letters, digits and underscores")
+        setting = {"measured": "beta", "network": "floor"}.get(self.usage.get("source", ""))
+        if setting not in self.usage or "default" not in self.cutoffs:
+            raise ValueError("usage or cutoffs is incomplete")
+        if min(self.z_sd, default=1) <= 0 or self.outputs <= 0 or self.context < 0:
+            raise ValueError("z_sd and outputs must be positive")
+
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry(self.context, self.outputs)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, model: str | Path) -> Self:
+        """An installed model by its name, or any bundle by its folder."""
+        folder = installed_models().get(model, Path(model)) if isinstance(model, str) else model
+        path = folder / _MANIFEST
+        if not path.is_file():
+            raise InputError(
+                f"There is no model '{model}': it is not installed (see `sptx model list`), and "
+                f"{path} does not exist. `sptx model fetch published` installs the paper's model."
+            )
+        try:
+            entries = json.loads(path.read_bytes())
+            if entries["format"] > FORMAT:
+                raise InputError(f"{path} is from a newer sptx-annotate. Upgrade to use it.")
+            return cls(folder, Manifest(**entries))
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise InputError(f"{path} is damaged ({error}). Install the model again.") from error
+
+    @classmethod
+    def write(cls, folder: Path, manifest: Manifest, files: dict[str, bytes]) -> Self:
+        """Adds `files` to the folder. The manifest comes last, and vouches for them."""
+        folder.mkdir(parents=True, exist_ok=True)
+        hashes = manifest.files | {name: sha256(data).hexdigest() for name, data in files.items()}
+        text = json.dumps(asdict(manifest) | {"files": hashes}, indent=1, ensure_ascii=False)
+        text = re.sub(r"\[[^\[\]{}]*\]", lambda flat: re.sub(r"\n *", "", flat[0]), text)
+        for name, data in (files | {_MANIFEST: f"{text}\n".encode()}).items():
+            with replacing(folder / name) as partial:
+                partial.write_bytes(data)
+        return cls.open(folder)
+
+    @property
+    def digest(self) -> str:
+        """Covers the manifest, and through its hashes every file."""
+        return sha256(json.dumps(asdict(self.manifest), sort_keys=True).encode()).hexdigest()
+
+    def read(self, name: str) -> bytes:
+        path = self.folder / name
+        data = path.read_bytes() if path.is_file() else b""
+        if sha256(data).hexdigest() != self.manifest.files.get(name):
+            raise InputError(
+                f"{path} is missing or damaged: it does not have the SHA-256 that {_MANIFEST} "
+                "records. Install the model again."
+            )
+        return data
+
+
+def user_models_folder() -> Path:
+    return user_data_path("sptx-annotate") / "models"
+
+
+def installed_models() -> dict[str, Path]:
+    """By name. The bundled model comes last, so that nothing installed can stand in for it."""
+    found = {path.parent.name: path.parent for path in user_models_folder().glob(f"*/{_MANIFEST}")}
+    in_wheel, in_checkout = (root / "models" / DEFAULT_MODEL for root in (_PACKAGE, _PACKAGE.parent))
+    return found | {DEFAULT_MODEL: in_wheel if in_wheel.is_dir() else in_checkout}

@@ -1,0 +1,93 @@
+"""Where graphs run: ONNX Runtime sessions on the CPU or on a CUDA card."""
+
+import ctypes
+import os
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+
+import onnxruntime
+
+from sptx_annotate.errors import InputError
+from sptx_annotate.runtime.bundle import Bundle
+
+_CUDA = "CUDAExecutionProvider"
+_ERRORS_ONLY = 3
+
+
+@dataclass(frozen=True)
+class Device:
+    card: int | None = None
+    megabytes: int = 0
+
+    @classmethod
+    def choose(cls, request: str) -> Self:
+        """`cpu`, `cuda[:N]`, or `auto` for the first card if CUDA works and the CPU if not."""
+        match = re.fullmatch(r"cpu|auto|cuda(?::(\d+))?", request.lower())
+        if not match:
+            raise InputError(f"'{request}' is not a device. Choose auto, cpu, cuda or cuda:N.")
+        if match[0] == "cpu":
+            return cls()
+        card = int(match[1] or 0)
+        try:
+            return cls(card, _cuda_megabytes(card))
+        except OSError as error:
+            if match[0] == "auto":
+                return cls()
+            raise InputError(
+                f"Cannot use {request}: {error}. It takes an NVIDIA driver and "
+                "`pip install 'onnxruntime-gpu[cuda,cudnn]'`; or choose --device cpu."
+            ) from error
+
+    def __str__(self) -> str:
+        return "cpu" if self.card is None else f"cuda:{self.card}"
+
+    def session(self, bundle: Bundle, graph: str, threads: int = 1) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = _ERRORS_ONLY
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        providers: list[Any] = ["CPUExecutionProvider"]
+        if self.card is not None:
+            # TF32, the default on recent cards, keeps too few digits to agree with the CPU.
+            providers.insert(0, (_CUDA, {"device_id": self.card, "use_tf32": 0}))
+        data = bundle.read(graph)
+        try:
+            session = onnxruntime.InferenceSession(data, options, providers, enable_fallback=0)
+        except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
+            raise InputError(
+                f"Cannot load {bundle.folder / graph} on {self}: {error}. Export the model again, "
+                "or upgrade onnxruntime."
+            ) from error
+        if self.card is not None and _CUDA not in session.get_providers():
+            raise InputError(f"ONNX Runtime cannot start {self}. Repair CUDA, or use --device cpu.")
+        return session
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _cuda_megabytes(card: int) -> int:
+    """The card's memory. Raises OSError if the card or a library that it needs is missing."""
+    if _CUDA not in onnxruntime.get_available_providers():
+        raise OSError("this build of ONNX Runtime has no CUDA support")
+    driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    handle, size = ctypes.c_int(), ctypes.c_size_t()
+    if (
+        driver.cuInit(0)
+        or driver.cuDeviceGet(ctypes.byref(handle), card)
+        or driver.cuDeviceTotalMem_v2(ctypes.byref(size), handle)
+    ):
+        raise OSError(f"the driver finds no card {card}")
+    onnxruntime.preload_dlls()
+    probe = onnxruntime.InferenceSession(_smallest_graph(), providers=[(_CUDA, {"device_id": card})])
+    if _CUDA not in probe.get_providers():
+        raise OSError("the CUDA or cuDNN libraries are missing")
+    return size.value >> 20
+
+
+def _smallest_graph() -> str:
+    from onnxruntime.datasets import get_example
+
+    return str(get_example("sigmoid.onnx"))

@@ -1,0 +1,1 @@
+"""From tracks to deltas, events and tissue calls."""

@@ -1,0 +1,1 @@
+"""Files and pipes: VCF in, annotated records out."""

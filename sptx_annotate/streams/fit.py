@@ -1,0 +1,98 @@
+"""Finds the reference for a VCF, and stops a run whose reference does not fit."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+from sptx_annotate.alleles.edits import Skip
+from sptx_annotate.errors import InputError
+from sptx_annotate.genome.assemblies import detect_assembly
+from sptx_annotate.genome.reference import Reference
+from sptx_annotate.genome.registry import registered_references
+from sptx_annotate.scoring.results import AlleleScore
+from sptx_annotate.streams.reader import Record, VcfReader
+
+_NICKNAMES = {"GRCh37": r"grch37|hg19|b37|hs37|v37", "GRCh38": r"grch38|hg38|hs38|assembly38"}
+_WRONG_SHARE = 0.2
+"""Another assembly gets three in four REF alleles wrong."""
+_WRONG_TO_STOP_EARLY, _WRONG_TO_STOP = 20, 3
+
+
+def vcf_assembly(vcf: VcfReader) -> str | None:
+    if lengths := {name: size for name, size in vcf.contig_lengths.items() if size}:
+        return detect_assembly(lengths)
+    named = [a for a, names in _NICKNAMES.items() if re.search(names, vcf.declared_reference, re.I)]
+    return named[0] if len(named) == 1 else None
+
+
+def find_fasta(vcf: VcfReader | None) -> Path:
+    """The reference to use when the user names none."""
+    if fasta := os.environ.get("SPTX_FASTA"):
+        return Path(fasta)
+    registered, assembly = registered_references(), vcf_assembly(vcf) if vcf else None
+    if assembly in registered:
+        return registered[assembly]
+    if vcf and vcf.declared_reference:
+        declared = Path(unquote(vcf.declared_reference.removeprefix("file://")))
+        for path in (vcf.path.parent / declared if vcf.path else declared, declared):
+            if os.path.isfile(path):  # noqa: PTH113 (unlike Path.is_file, it never raises)
+                return path
+    if assembly is None and len(registered) == 1:
+        return next(iter(registered.values()))
+    raise InputError(
+        f"No reference FASTA is known{f' for {vcf.name}' if vcf else ''}"
+        f"{f', which is on {assembly}' if assembly else ''}. Give one with --fasta FILE, or "
+        "register it once with `sptx reference add FILE`."
+    )
+
+
+class FitCheck:
+    def __init__(self, vcf: VcfReader, reference: Reference) -> None:
+        self._vcf, self._reference = vcf, reference
+        self._compared = self._wrong = 0
+        self._first_wrong: Record | None = None
+        self._unknown: Record | None = None
+        declared = vcf.contig_lengths
+        shared = {name: own for name in declared if (own := reference.find_contig(name))}
+        self._declares_shared_contig = bool(shared)
+        if declared and not shared:
+            raise self._misfit("they have no contig in common")
+        for name, own in shared.items():
+            if declared[name] not in (None, 0, size := reference.lengths[own]):
+                raise self._misfit(f"{name} has {declared[name]} bases in the VCF and {size} here")
+
+    def see(self, record: Record, alleles: Sequence[AlleleScore]) -> None:
+        skips = {allele.skip for allele in alleles} - {Skip.SYMBOLIC, Skip.SPANNING_DELETION}
+        if Skip.UNKNOWN_CONTIG in skips:
+            self._unknown = self._unknown or record
+        elif skips:
+            self._compared += 1
+            if Skip.REF_MISMATCH in skips:
+                self._wrong += 1
+                self._first_wrong = self._first_wrong or record
+                self._limit_wrong_alleles(_WRONG_TO_STOP_EARLY)
+
+    def finish(self) -> None:
+        self._limit_wrong_alleles(_WRONG_TO_STOP)
+        if self._unknown and not self._compared and not self._declares_shared_contig:
+            raise self._misfit(f"they have no contig in common (the VCF has {self._unknown.contig})")
+
+    def _limit_wrong_alleles(self, least: int) -> None:
+        first = self._first_wrong
+        if first and self._wrong >= least and self._wrong > _WRONG_SHARE * self._compared:
+            raise self._misfit(
+                f"{self._wrong} of {self._compared} REF alleles differ from it, the first on line "
+                f"{first.line} ({first.contig}:{first.position} {first.ref[:20]})"
+            )
+
+    def _misfit(self, cause: str) -> InputError:
+        ours, theirs = (
+            f" ({assembly})" if assembly else ""
+            for assembly in (self._reference.assembly, vcf_assembly(self._vcf))
+        )
+        return InputError(
+            f"The reference {self._reference.path}{ours} does not fit {self._vcf.name}{theirs}: "
+            f"{cause}. Give the FASTA that the variants were called against, with --fasta."
+        )

@@ -1,0 +1,126 @@
+"""Reads VCF or BCF, keeping each record's own text so that nothing in it can change."""
+
+import codecs
+import gzip
+import io
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from sptx_annotate.errors import InputError
+from sptx_annotate.files import DAMAGED_GZIP
+from sptx_annotate.scoring.results import Variant
+from sptx_annotate.streams.bcf import bcf_lines
+from sptx_annotate.streams.bgzf import MarkerCheck, is_bgzf
+
+INFO = 7
+_COLUMNS = [b"#CHROM", b"POS", b"ID", b"REF", b"ALT", b"QUAL", b"FILTER", b"INFO"]
+_BUFFER = 1 << 17
+
+
+@dataclass(slots=True)
+class Record(Variant):
+    columns: list[bytes]
+    """The eight fixed columns, then everything after them as one."""
+    line: int
+
+
+class VcfReader:
+    """`-` is standard input."""
+
+    def __init__(self, source: str) -> None:
+        self.path = None if source == "-" else Path(source)
+        self.name = "standard input" if source == "-" else source
+        self.compressed = False
+        self.meta: list[str] = []
+        """The ## lines. Bytes that are not UTF-8 survive as surrogates."""
+        self._files = ExitStack()
+        self._lines = self._numbered_lines()
+        self.column_line = self._read_header()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._files.close()
+
+    def __iter__(self) -> Iterator[Record]:
+        tabs = self.column_line.count(b"\t")
+        for number, line in self._lines:
+            columns = line.split(b"\t", INFO + 1)
+            if line.count(b"\t") != tabs or not columns[1].isdigit() or not columns[3].isalpha():
+                raise self._malformed(number, line, tabs + 1)
+            contig, position, _, ref, alt = columns[:5]
+            alts = [] if alt == b"." else alt.decode(errors="replace").split(",")
+            if "" in alts:
+                raise self._malformed(number, line, tabs + 1)
+            yield Record(contig.decode(errors="replace"), int(position), ref.decode(), alts, columns, number)
+
+    @property
+    def contig_lengths(self) -> dict[str, int | None]:
+        contigs = [line for line in self.meta if line.startswith("##contig=")]
+        names = (re.search(r"[<,]ID=([^,>]+)", line) for line in contigs)
+        lengths = (re.search(r"[<,]length=(\d+)", line) for line in contigs)
+        pairs = zip(names, lengths, strict=True)
+        return {name[1]: int(length[1]) if length else None for name, length in pairs if name}
+
+    @property
+    def declared_reference(self) -> str:
+        declared = [line for line in self.meta if line.startswith("##reference=")]
+        return declared[0].removeprefix("##reference=").strip() if declared else ""
+
+    def _read_header(self) -> bytes:
+        for number, line in self._lines:
+            line = line.removeprefix(codecs.BOM_UTF8)
+            if line.startswith(b"##"):
+                self.meta.append(line.decode(errors="surrogateescape"))
+            elif line.upper().split(b"\t")[: len(_COLUMNS)] == _COLUMNS:
+                return b"\t".join([*_COLUMNS, *line.split(b"\t")[len(_COLUMNS) :]])
+            elif line:
+                raise InputError(
+                    f"{self.name}, line {number}: expected a ## line or the tab-separated column "
+                    f"names {b' '.join(_COLUMNS).decode()}. Give a VCF with its header, saved as "
+                    "UTF-8 text with tabs between the columns."
+                )
+        raise InputError(f"{self.name} is empty or ends before its #CHROM line. Copy it again.")
+
+    def _numbered_lines(self) -> Iterator[tuple[int, bytes]]:
+        number = 0
+        try:
+            for number, line in enumerate(self._raw_lines(), 1):
+                if line := line.rstrip():
+                    yield number, line
+        except DAMAGED_GZIP as error:
+            place = f" after line {number}" if number else ""
+            raise InputError(
+                f"{self.name} is damaged or cut short{place} ({error}). Copy it again."
+            ) from error
+        except OSError as error:
+            raise InputError(f"Cannot read {self.name}: {error.strerror}. Check the path.") from error
+
+    def _raw_lines(self) -> Iterator[bytes]:
+        file = self.path.open("rb") if self.path else open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: PTH123, SIM115
+        stream = self._files.enter_context(file)
+        start = stream.peek()
+        self.compressed = start.startswith(b"\x1f\x8b")
+        if self.compressed:
+            checked = io.BufferedReader(MarkerCheck(stream)) if is_bgzf(start) else stream
+            stream = io.BufferedReader(gzip.GzipFile(fileobj=checked), _BUFFER)  # type: ignore[arg-type]
+        return bcf_lines(stream, self.name) if stream.peek().startswith(b"BCF") else stream
+
+    def _malformed(self, number: int, line: bytes, expected: int) -> InputError:
+        columns = line.decode(errors="replace").split("\t")
+        if len(columns) != expected:
+            fault = f"{len(columns)} tab-separated columns, but the header has {expected}"
+        elif not columns[1].isascii() or not columns[1].isdigit():
+            fault = f"POS is {columns[1][:20]!r}, not a whole number"
+        else:
+            fault = f"REF is {columns[3][:20]!r} and ALT {columns[4][:20]!r}; both need bases"
+        return InputError(
+            f"{self.name}, line {number}: {fault}. Correct the record, or copy the file again if "
+            "it was cut short."
+        )

@@ -1,0 +1,59 @@
+"""Networks by kind, and the checkpoint files that hold their weights."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sptx_annotate.errors import InputError
+from sptx_annotate.files import replacing
+from sptx_annotate.training.compact import CompactConfig, CompactNetwork
+
+FORMAT = 1
+Network = CompactNetwork
+
+
+def build_network(description: dict[str, Any]) -> Network:
+    settings = {k: tuple(v) if isinstance(v, list) else v for k, v in description.items()}
+    kind = settings.pop("kind", None)
+    try:
+        if kind == "compact":
+            return CompactNetwork(CompactConfig(**settings))
+    except TypeError as error:
+        raise InputError(f"[network] has a setting that {kind} does not know: {error}") from error
+    raise InputError(f"[network] has kind = {kind!r}. Choose compact or published.")
+
+
+def save_checkpoint(path: Path, **contents: Any) -> None:
+    with replacing(path) as partial:
+        torch.save({"format": FORMAT, **contents}, partial)
+
+
+def load_tensors(path: Path) -> Any:
+    """A torch file's tensors and plain values. Pickled code is refused, not run."""
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise InputError(
+            f"{path} is not a file of plain weights: it is damaged, or holds pickled code, which "
+            "is never run. Download it again, or save its state_dict alone."
+        ) from error
+    except (OSError, RuntimeError, EOFError, KeyError, IndexError, ValueError) as error:
+        raise InputError(f"Cannot read the checkpoint {path}: {error}. Copy it again.") from error
+
+
+def load_checkpoint(path: Path) -> dict[str, Any]:
+    checkpoint = load_tensors(path)
+    if not isinstance(checkpoint, dict) or "format" not in checkpoint:
+        raise InputError(f"{path} was not written by `sptx train`. Try `sptx model import`.")
+    if checkpoint["format"] > FORMAT:
+        raise InputError(f"{path} is from a newer sptx-annotate. Upgrade to read it.")
+    return checkpoint
+
+
+def load_network(path: Path) -> Network:
+    checkpoint = load_checkpoint(path)
+    network = build_network(checkpoint["network"])
+    network.load_state_dict(checkpoint["weights"])
+    return network.eval()

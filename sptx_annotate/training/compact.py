@@ -1,0 +1,94 @@
+"""The compact network: residual convolutions at three scales, then Sinkhorn attention.
+
+Single-base detail matters only close to a site, and exon definition within a few hundred bases.
+So the convolutions read the middle of the window and thin out as they deepen, while the rest of
+the window reaches the attention as coarse tokens.
+"""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from sinkhorn_transformer import SinkhornTransformer
+from torch import Tensor, nn
+
+from sptx_annotate.training.blocks import ResidualBlock, centre, conv, one_hot
+
+_STEP = 4
+"""Each scale pools four positions of the one before: 1, 4, 16, then tokens of 64 bases."""
+_TOKEN = _STEP**3
+_SITE_PRIOR = -9.0
+
+
+@dataclass(frozen=True)
+class CompactConfig:
+    window: int = 4608
+    near: int = 640
+    outputs: int = 208
+    channels: tuple[int, int, int] = (32, 64, 96)
+    base_dilations: tuple[int, ...] = (1, 3)
+    motif_dilations: tuple[int, ...] = (1, 2, 4)
+    exon_dilations: tuple[int, ...] = (1, 2, 4)
+    head_dilations: tuple[int, ...] = (2,)
+    token_channels: int = 32
+    bucket: int = 12
+
+
+class CompactNetwork(nn.Module):
+    def __init__(self, config: CompactConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.outputs = config.outputs
+        self.context = (config.window - config.outputs) // 2
+        base, motif, exon = config.channels
+        token = config.token_channels
+        self.bases = nn.Sequential(conv(4, base, 11), _blocks(base, 5, config.base_dilations))
+        self.motifs = nn.Sequential(conv(base, motif, 3), _blocks(motif, 3, config.motif_dilations))
+        self.exons = nn.Sequential(conv(motif, exon, 3), _blocks(exon, 3, config.exon_dilations))
+        self.far = nn.Conv2d(4, token, (1, 2 * _STEP), stride=(1, 2 * _STEP))
+        self.to_tokens = conv(exon, token)
+        self.position = nn.Parameter(0.1 * torch.randn(config.window // _TOKEN, token))
+        self.attention = SinkhornTransformer(
+            token, 1, heads=2, n_local_attn_heads=1, bucket_size=config.bucket, non_permutative=True
+        )
+        self.from_tokens = conv(token, exon, 3)
+        self.exons_up = nn.Sequential(_blocks(exon, 3, (1,)), conv(exon, motif))
+        self.motifs_up = nn.Sequential(_blocks(motif, 3, (1,)), conv(motif, base))
+        self.head = nn.Sequential(_blocks(base, 5, config.head_dilations), nn.ReLU())
+        self.sites = conv(base, 2)
+        nn.init.kaiming_normal_(self.bases[0].weight, nonlinearity="relu")  # type: ignore[arg-type]
+        nn.init.zeros_(self.from_tokens.weight)
+
+    def forward(self, codes: Tensor, outputs: int | None = None) -> Tensor:
+        """(batch, window) codes to (batch, outputs, 3) logits: neither, acceptor, donor."""
+        config, outputs = self.config, outputs or self.outputs
+        window = one_hot(codes)
+        bases = self.bases(centre(window, config.near))
+        motifs = self.motifs(_pool(bases.relu(), _STEP))
+        exons = self.exons(_pool(motifs, _STEP))
+
+        margin = (config.window - config.near) // _TOKEN // 2
+        tokens = _pool(self.far(window).relu(), _TOKEN // (2 * _STEP))
+        tokens = tokens + F.pad(self.to_tokens(_pool(exons, _STEP)), (margin, margin))
+        tokens = self.attention(tokens[:, :, 0].transpose(1, 2) + self.position)
+        tokens = centre(tokens.transpose(1, 2)[:, :, None], config.near // _TOKEN)
+
+        exons = self.exons_up(exons + _spread(self.from_tokens(tokens)))
+        kept = min(outputs + 48, config.near)  # The head's reach beyond the outputs.
+        motifs = self.motifs_up(centre(motifs + _spread(exons), kept // _STEP))
+        features = centre(self.head(centre(bases, kept) + _spread(motifs)), outputs)
+        with torch.autocast(codes.device.type, enabled=False):
+            odds = 4 * self.sites(features.float())[:, :, 0].transpose(1, 2) + _SITE_PRIOR
+        return F.pad(odds, (1, 0))
+
+
+def _blocks(channels: int, width: int, dilations: tuple[int, ...]) -> nn.Sequential:
+    return nn.Sequential(*(ResidualBlock(channels, width, d, batch_norm=False) for d in dilations))
+
+
+def _pool(features: Tensor, step: int) -> Tensor:
+    return F.avg_pool2d(features, (1, step))
+
+
+def _spread(features: Tensor) -> Tensor:
+    return F.interpolate(features, scale_factor=(1.0, float(_STEP)))

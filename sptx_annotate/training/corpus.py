@@ -1,0 +1,144 @@
+"""The distillation corpus: real and recombined sequence, labelled by the teacher, in shards."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from sptx_annotate.files import replacing
+from sptx_annotate.genome.genes import Gene, GeneTable
+from sptx_annotate.genome.reference import Reference
+from sptx_annotate.genome.regions import Region
+from sptx_annotate.genome.sequence import N_CODE, Codes, encode, on_strand
+from sptx_annotate.training import teacher
+from sptx_annotate.training.recombine import Recombiner
+
+SHARD_BASES = 2_000_000
+_GENE_FLANK = 2500
+
+
+@dataclass
+class Shard:
+    """Sequence on the transcribed strand. Recombined shards have a second, mutated copy."""
+
+    codes: Codes
+    """(copies, length)"""
+    logits: NDArray[np.float16]
+    """(copies, length, 2): the teacher's log-odds of acceptor and donor."""
+    exons: NDArray[np.int64]
+    """(n, 2): acceptor and donor of annotated internal exons, or of the recombined ones."""
+    sites: NDArray[np.int64]
+    """(n, 2): position and kind of every annotated site."""
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as partial, partial.open("wb") as file:
+            np.savez(file, **vars(self))
+
+    @classmethod
+    def load(cls, paths: Sequence[Path]) -> Self:
+        """The shards, joined end to end."""
+        parts = [cls(**np.load(path)) for path in paths]
+        starts = np.cumsum([0, *(part.codes.shape[1] for part in parts)])
+        return cls(
+            np.concatenate([part.codes for part in parts], 1),
+            np.concatenate([part.logits for part in parts], 1),
+            np.concatenate([part.exons + at for part, at in zip(parts, starts, strict=False)]),
+            np.concatenate([part.sites + (at, 0) for part, at in zip(parts, starts, strict=False)]),
+        )
+
+
+@dataclass
+class Corpus:
+    folder: Path
+    teacher_graph: Path
+    worker: tuple[int, int] = (0, 1)
+    """This process's number and the number of processes that share the labelling."""
+
+    def label_genes(self, name: str, genes: list[tuple[Reference, Gene]], ensemble: bool) -> None:
+        """Real genes, by all five networks or, more cheaply, by one for each shard."""
+        for index, group in enumerate(_groups(genes)):
+            if path := self._missing(name, index):
+                members = range(teacher.MEMBERS) if ensemble else [index % teacher.MEMBERS]
+                codes, exons, sites = _join_genes(group)
+                Shard(codes[None], self._label(codes, members)[None], exons, sites).save(path)
+
+    def label_recombined(self, name: str, source: str, shards: int, seed: int) -> None:
+        real = Shard.load(shard_paths(self.folder, source))
+        probabilities = teacher.site_probabilities(real.logits[0])
+        recombiner = Recombiner(real.codes[0], probabilities, real.exons)
+        for index in range(shards):
+            if path := self._missing(name, index):
+                codes, exons = recombiner.pair(SHARD_BASES // 2, np.random.default_rng([seed, index]))
+                logits = np.stack([self._label(copy, [index % teacher.MEMBERS]) for copy in codes])
+                Shard(codes, logits, exons, np.empty((0, 2), np.int64)).save(path)
+
+    def _missing(self, name: str, index: int) -> Path | None:
+        path = self.folder / f"{name}-{index:04}.npz"
+        return None if index % self.worker[1] != self.worker[0] or path.exists() else path
+
+    def _label(self, codes: Codes, members: Sequence[int]) -> NDArray[np.float16]:
+        padded = np.pad(codes, teacher.CONTEXT, constant_values=N_CODE)
+        networks = [teacher.Teacher(self.teacher_graph, i, torch.bfloat16) for i in members]
+        mean = np.mean([teacher.site_probabilities(net.logits(padded)) for net in networks], 0)
+        neither = np.maximum(1 - mean.sum(-1, keepdims=True), 1e-7)
+        return np.asarray(np.log(np.maximum(mean, 1e-20) / neither), np.float16)
+
+
+def shard_paths(folder: Path, name: str) -> list[Path]:
+    return sorted(folder.glob(f"{name}-*.npz"))
+
+
+def spliced_genes(
+    references: Sequence[Reference],
+    table: GeneTable,
+    inside: Sequence[Region] = (),
+    outside: Sequence[Region] = (),
+) -> list[tuple[Reference, Gene]]:
+    """Genes with an internal exon, that lie with their flanks within the given limits."""
+    found = []
+    for gene in table:
+        start, end = gene.start - _GENE_FLANK, gene.end + _GENE_FLANK
+        within = any(r.contig == gene.contig and r.start <= start and end <= r.end for r in inside)
+        if (inside and not within) or any(r.overlaps(gene.contig, start, end) for r in outside):
+            continue
+        for reference in references:
+            contig = reference.find_contig(gene.contig)
+            if contig and end <= reference.lengths[contig] and gene.internal_exons:
+                found.append((reference, gene))
+    return found
+
+
+def transcribed(reference: Reference, gene: Gene, flank: int) -> Codes:
+    """The gene and its flanks, read on its own strand."""
+    contig = reference.find_contig(gene.contig) or gene.contig
+    bases = reference.fetch(contig, gene.start - flank, gene.end + flank)
+    return encode(on_strand(bases, gene.strand))
+
+
+def offsets_in(gene: Gene, positions: NDArray[np.integer]) -> NDArray[np.int64]:
+    """Reference positions as distances from the gene's first transcribed base."""
+    offsets = positions - gene.start if gene.strand > 0 else gene.end - 1 - positions
+    return offsets.astype(np.int64)
+
+
+def _groups(genes: list[tuple[Reference, Gene]]) -> Iterator[list[tuple[Reference, Gene]]]:
+    ends = np.cumsum([gene.end - gene.start + 2 * _GENE_FLANK for _, gene in genes])
+    for shard in np.unique(ends // SHARD_BASES):
+        yield [genes[row] for row in np.flatnonzero(ends // SHARD_BASES == shard)]
+
+
+def _join_genes(
+    genes: list[tuple[Reference, Gene]],
+) -> tuple[Codes, NDArray[np.int64], NDArray[np.int64]]:
+    pieces, exons, sites, at = [], [], [], _GENE_FLANK
+    for reference, gene in genes:
+        pieces.append(transcribed(reference, gene, _GENE_FLANK))
+        exons.append(at + offsets_in(gene, np.array([*map(gene.sites_of, gene.internal_exons)])))
+        for kind, positions in enumerate(gene.sites):
+            sites += [(at + offset, kind) for offset in offsets_in(gene, positions)]
+        at += len(pieces[-1])
+    return np.concatenate(pieces), np.concatenate(exons), np.array(sites)

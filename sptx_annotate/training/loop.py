@@ -1,0 +1,137 @@
+"""The training loop: seeded by step, resumable, and data-parallel under torchrun."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+import torch.distributed as dist
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from sptx_annotate.errors import InputError, SptxError
+from sptx_annotate.training.checkpoints import build_network, load_checkpoint, save_checkpoint
+from sptx_annotate.training.optimizers import Optimizers
+from sptx_annotate.training.recipe import Recipe, Stage
+
+
+class Objective(Protocol):
+    def losses(self, network: nn.Module, batch: int, random: Generator) -> dict[str, Tensor]:
+        """The terms of the loss on a batch drawn with `random`."""
+
+    def validate(self, network: nn.Module) -> dict[str, float]:
+        """Figures on data that is not trained on."""
+
+
+class Trainer:
+    def __init__(self, recipe: Recipe, folder: Path) -> None:
+        self._recipe, self._folder = recipe, folder
+        self._rank = int(os.environ.get("RANK", 0))
+        self._world = int(os.environ.get("WORLD_SIZE", 1))
+        self._device = torch.device("cpu")
+        if torch.cuda.is_available():
+            self._device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+            torch.cuda.set_device(self._device)
+        torch.manual_seed(recipe.seed)
+        self._network = build_network(recipe.network)
+        self._network.to(device=self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def run(self, make_objective: Callable[[Stage], Objective]) -> Path:
+        """Trains whatever is left of each stage, and returns the last one's checkpoint."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if self._world > 1:
+            dist.init_process_group("nccl" if self._device.type == "cuda" else "gloo")
+        for number, stage in enumerate(self._recipe.stages):
+            self._run_stage(number, stage, make_objective)
+        if self._world > 1:
+            dist.destroy_process_group()
+        return self._path(self._recipe.stages[-1])
+
+    def _path(self, stage: Stage) -> Path:
+        return self._folder / f"{stage.name}.pt"
+
+    def _run_stage(
+        self, number: int, stage: Stage, make_objective: Callable[[Stage], Objective]
+    ) -> None:
+        network = self._network.get_submodule(stage.part)
+        network.requires_grad_(True)
+        for name in stage.frozen:
+            network.get_submodule(name).requires_grad_(False)
+        optimizers = Optimizers(stage.optimizer, network, stage.weight_decay)
+        done, finished = self._resume(stage, optimizers)
+        if finished:
+            return
+        objective = make_objective(stage)
+        epoch_steps = stage.steps or 0
+        total = epoch_steps * stage.epochs
+        leads = self._rank == 0
+        sums: dict[str, list[float]] = defaultdict(list)
+        steps = tqdm(range(done, total), stage.name, total, initial=done, disable=not leads)
+        for step in steps:
+            network.train()
+            for name in stage.frozen:
+                network.get_submodule(name).eval()
+            random = np.random.default_rng([self._recipe.seed, number, step, self._rank])
+            with torch.autocast(self._device.type, torch.bfloat16, self._recipe.mixed_precision):
+                losses = objective.losses(network, max(stage.batch // self._world, 1), random)
+            network.zero_grad()
+            torch.stack(list(losses.values())).sum().backward()  # type: ignore[no-untyped-call]
+            self._average_gradients(network)
+            if not nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
+                raise SptxError(f"Stage {stage.name} diverged at step {step}. Lower learning_rate.")
+            optimizers.step(stage.rate_at(step, epoch_steps))
+            for name, loss in losses.items():
+                sums[name].append(loss.item())
+            if leads and ((step + 1) % stage.checkpoint_steps == 0 or step + 1 == total):
+                self._save(stage, optimizers, step + 1, total)
+                with torch.no_grad():
+                    figures = objective.validate(network.eval())
+                figures |= {f"loss/{name}": float(np.mean(sums.pop(name))) for name in losses}
+                self._log(stage, step + 1, figures)
+                steps.set_postfix(figures)
+
+    def _average_gradients(self, network: nn.Module) -> None:
+        if self._world > 1:
+            gradients = [p.grad for p in network.parameters() if p.grad is not None]
+            flat = torch.cat([gradient.flatten() for gradient in gradients]) / self._world
+            dist.all_reduce(flat)
+            for gradient, mean in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):  # type: ignore[no-untyped-call]
+                gradient.copy_(mean.view(gradient.shape))
+
+    def _resume(self, stage: Stage, optimizers: Optimizers) -> tuple[int, bool]:
+        """The steps that the stage's checkpoint has behind it, and whether they are all."""
+        if not self._path(stage).exists():
+            return 0, False
+        checkpoint = load_checkpoint(self._path(stage))
+        if checkpoint["network"] != self._recipe.network:
+            raise InputError(
+                f"{self._path(stage)} holds another network than the recipe describes. "
+                "Train into a new folder."
+            )
+        self._network.load_state_dict(checkpoint["weights"])
+        for part, state in zip(optimizers.parts, checkpoint["optimizers"], strict=True):
+            part.load_state_dict(state)
+        return checkpoint["step"], checkpoint["finished"] and checkpoint["stage"] == asdict(stage)
+
+    def _save(self, stage: Stage, optimizers: Optimizers, step: int, total: int) -> None:
+        save_checkpoint(
+            self._path(stage),
+            network=self._recipe.network,
+            bundle=self._recipe.bundle,
+            weights=self._network.state_dict(),
+            optimizers=[part.state_dict() for part in optimizers.parts],
+            stage=asdict(stage),
+            step=step,
+            finished=step == total,
+        )
+
+    def _log(self, stage: Stage, step: int, figures: dict[str, float]) -> None:
+        with SummaryWriter(self._folder / "curves" / stage.name) as curves:  # type: ignore[no-untyped-call]
+            for name, value in figures.items():
+                curves.add_scalar(name, value, step)
