@@ -10,15 +10,19 @@ import torch
 from numpy.typing import NDArray
 
 from sptx_annotate.files import replacing
+from sptx_annotate.genome.annotation import load_genes
 from sptx_annotate.genome.genes import Gene, GeneTable
 from sptx_annotate.genome.reference import Reference
-from sptx_annotate.genome.regions import Region
+from sptx_annotate.genome.regions import Region, parse_regions
 from sptx_annotate.genome.sequence import N_CODE, Codes, encode, on_strand
 from sptx_annotate.training import teacher
+from sptx_annotate.training.precision import has_fast_bfloat16
 from sptx_annotate.training.recombine import Recombiner
 
 SHARD_BASES = 2_000_000
 _GENE_FLANK = 2500
+_LONG_NON_CODING = 50_000
+"""Such genes cost the teacher much and hold few sites."""
 
 
 @dataclass
@@ -58,7 +62,17 @@ class Corpus:
     worker: tuple[int, int] = (0, 1)
     """This process's number and the number of processes that share the labelling."""
 
-    def label_genes(self, name: str, genes: list[tuple[Reference, Gene]], ensemble: bool) -> None:
+    def label_real(self, fastas: Sequence[str], held_out: str, validation: str) -> None:
+        """Genes outside `held_out` for training, and those inside `validation`."""
+        references = [Reference(Path(fasta)) for fasta in fastas]
+        table = load_genes(references[0], None)
+        genes = spliced_genes(references, table, outside=parse_regions(held_out))
+        genes = [(r, g) for r, g in genes if g.coding or g.end - g.start < _LONG_NON_CODING]
+        self._label_genes("real", genes, ensemble=False)
+        genes = spliced_genes(references, table, inside=parse_regions(validation))
+        self._label_genes("validation", [(r, g) for r, g in genes if g.coding], ensemble=True)
+
+    def _label_genes(self, name: str, genes: list[tuple[Reference, Gene]], ensemble: bool) -> None:
         """Real genes, by all five networks or, more cheaply, by one for each shard."""
         for index, group in enumerate(_groups(genes)):
             if path := self._missing(name, index):
@@ -66,12 +80,12 @@ class Corpus:
                 codes, exons, sites = _join_genes(group)
                 Shard(codes[None], self._label(codes, members)[None], exons, sites).save(path)
 
-    def label_recombined(self, name: str, source: str, shards: int, seed: int) -> None:
-        real = Shard.load(shard_paths(self.folder, source))
+    def label_recombined(self, shards: int, seed: int) -> None:
+        real = Shard.load(shard_paths(self.folder, "real"))
         probabilities = teacher.site_probabilities(real.logits[0])
         recombiner = Recombiner(real.codes[0], probabilities, real.exons)
         for index in range(shards):
-            if path := self._missing(name, index):
+            if path := self._missing("recombined", index):
                 codes, exons = recombiner.pair(SHARD_BASES // 2, np.random.default_rng([seed, index]))
                 logits = np.stack([self._label(copy, [index % teacher.MEMBERS]) for copy in codes])
                 Shard(codes, logits, exons, np.empty((0, 2), np.int64)).save(path)
@@ -82,7 +96,8 @@ class Corpus:
 
     def _label(self, codes: Codes, members: Sequence[int]) -> NDArray[np.float16]:
         padded = np.pad(codes, teacher.CONTEXT, constant_values=N_CODE)
-        networks = [teacher.Teacher(self.teacher_graph, i, torch.bfloat16) for i in members]
+        dtype = torch.bfloat16 if has_fast_bfloat16(torch.device("cpu")) else torch.float32
+        networks = [teacher.Teacher(self.teacher_graph, i, dtype) for i in members]
         mean = np.mean([teacher.site_probabilities(net.logits(padded)) for net in networks], 0)
         neither = np.maximum(1 - mean.sum(-1, keepdims=True), 1e-7)
         return np.asarray(np.log(np.maximum(mean, 1e-20) / neither), np.float16)

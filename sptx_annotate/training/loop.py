@@ -18,6 +18,7 @@ from tqdm import tqdm
 from sptx_annotate.errors import InputError, SptxError
 from sptx_annotate.training.checkpoints import build_network, load_checkpoint, save_checkpoint
 from sptx_annotate.training.optimizers import Optimizers
+from sptx_annotate.training.precision import has_fast_bfloat16
 from sptx_annotate.training.recipe import Recipe, Stage
 
 
@@ -71,6 +72,7 @@ class Trainer:
         epoch_steps = stage.steps or 0
         total = epoch_steps * stage.epochs
         leads = self._rank == 0
+        mixed = self._recipe.mixed_precision and has_fast_bfloat16(self._device)
         sums: dict[str, list[float]] = defaultdict(list)
         steps = tqdm(range(done, total), stage.name, total, initial=done, disable=not leads)
         for step in steps:
@@ -78,7 +80,7 @@ class Trainer:
             for name in stage.frozen:
                 network.get_submodule(name).eval()
             random = np.random.default_rng([self._recipe.seed, number, step, self._rank])
-            with torch.autocast(self._device.type, torch.bfloat16, self._recipe.mixed_precision):
+            with torch.autocast(self._device.type, torch.bfloat16, mixed):
                 losses = objective.losses(network, max(stage.batch // self._world, 1), random)
             network.zero_grad()
             torch.stack(list(losses.values())).sum().backward()  # type: ignore[no-untyped-call]
