@@ -37,7 +37,9 @@ class Comparison(NamedTuple):
 
     def position(self, row: int) -> int:
         """The 0-based reference position; for an inserted base, the one before the edit."""
-        return self._origin + self.strand * row if row < self.reference_rows else self.edit.start - 1
+        return (
+            self._origin + self.strand * row if row < self.reference_rows else self.edit.start - 1
+        )
 
     def row(self, position: int) -> int | None:
         row = (position - self._origin) * self.strand
@@ -51,7 +53,9 @@ class Comparison(NamedTuple):
         return self._replace(ref=self.ref[rows], alt=self.alt[rows], reach=distance)
 
 
-def align(ref: Track, alt: Track, bases: tuple[Haplotype, Haplotype], reach: int) -> tuple[Track, Track]:
+def align(
+    ref: Track, alt: Track, bases: tuple[Haplotype, Haplotype], reach: int
+) -> tuple[Track, Track]:
     """The two tracks in the row order of a `Comparison`."""
     if len(ref) == len(alt) <= 2 * reach + 2:
         return ref, alt
@@ -80,7 +84,8 @@ def _partners_around_gap(ref: Track, alt: Track) -> NDArray[np.int64]:
     short, long = sorted((ref, alt), key=len)
     gap = len(long) - len(short)
     before, after = (
-        (np.abs(short - part) - part).sum(1, dtype=np.float64) for part in (long[: len(short)], long[gap:])
+        (np.abs(short - part) - part).sum(1, dtype=np.float64)
+        for part in (long[: len(short)], long[gap:])
     )
     place = int(np.concatenate([[0], np.cumsum(before - after)]).argmin())
     partners = np.arange(len(ref))
@@ -90,7 +95,9 @@ def _partners_around_gap(ref: Track, alt: Track) -> NDArray[np.int64]:
     return partners
 
 
-def _follow_moved_sites(partners: NDArray[np.int64], sites: Track, ref: Haplotype, alt: Haplotype) -> None:
+def _follow_moved_sites(
+    partners: NDArray[np.int64], sites: Track, ref: Haplotype, alt: Haplotype
+) -> None:
     """A complex allele may carry a site along between two of its changes: find it by sequence."""
     carried = alt.cut(-_SITE_FLANK, alt.length + _SITE_FLANK)
     width = 2 * _SITE_FLANK + 1
@@ -98,7 +105,10 @@ def _follow_moved_sites(partners: NDArray[np.int64], sites: Track, ref: Haplotyp
         motif = ref.cut(site - _SITE_FLANK, site + _SITE_FLANK + 1)
         partner = int(partners[site])
         in_place = partner >= 0 and carried[partner : partner + width] == motif
-        if not in_place and carried.count(motif) == ref.cut(-width, ref.length + width).count(motif) == 1:
+        if (
+            not in_place
+            and carried.count(motif) == ref.cut(-width, ref.length + width).count(motif) == 1
+        ):
             found = carried.index(motif)
             partners[partners == found] = -1
             partners[site] = found

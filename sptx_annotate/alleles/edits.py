@@ -39,7 +39,9 @@ class Edit(NamedTuple):
     alt: bytes
 
 
-def to_edit(reference: Reference, contig_name: str, position: int, ref: str, alt: str) -> Edit | Skip:
+def to_edit(
+    reference: Reference, contig_name: str, position: int, ref: str, alt: str
+) -> Edit | Skip:
     """`position` is 1-based, as in a VCF. Either allele may be empty."""
     if not alt.isalpha():
         if alt == "*":

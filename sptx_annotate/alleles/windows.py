@@ -41,7 +41,9 @@ class Tile(NamedTuple):
     """The part of the window's output that belongs to the track."""
 
 
-def haplotypes(reference: Reference, edit: Edit, strand: int, flank: int) -> tuple[Haplotype, Haplotype]:
+def haplotypes(
+    reference: Reference, edit: Edit, strand: int, flank: int
+) -> tuple[Haplotype, Haplotype]:
     """REF and ALT."""
     ref = on_strand(reference.fetch(edit.contig, edit.start - flank, edit.end + flank), strand)
     alt = b"".join((ref[:flank], on_strand(edit.alt, strand), ref[len(ref) - flank :]))
@@ -59,7 +61,9 @@ def tiles(geometry: Geometry, length: int, reach: int, resized: bool) -> tuple[T
     """
     if not resized:
         return _cover(geometry, -reach, length + reach, 0)
-    return _cover(geometry, -reach, length, 0) + _cover(geometry, length, length + reach, length - 1)
+    return _cover(geometry, -reach, length, 0) + _cover(
+        geometry, length, length + reach, length - 1
+    )
 
 
 def _cover(geometry: Geometry, start: int, end: int, centre: int) -> tuple[Tile, ...]:

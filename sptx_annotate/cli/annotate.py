@@ -54,7 +54,9 @@ def annotate(source: str, output: Path | None, **options: Any) -> None:
         vcf = stack.enter_context(VcfReader(source))
         annotator = stack.enter_context(open_annotator(options, vcf))
         fit = FitCheck(vcf, annotator.reference)
-        regions = regions_from(options["regions"], annotator.reference) if options["regions"] else None
+        regions = (
+            regions_from(options["regions"], annotator.reference) if options["regions"] else None
+        )
         records = Selection(regions, options["shard"]).records(vcf)
         format_name, kind = _formats(output, options, vcf)
         layout = Layout(annotator.tissues, options["tissue_tags"].replace(",", " ").split())

@@ -66,7 +66,9 @@ class _Features:
     def add(self, contig: str, strand: int, kind: str, span: Span, text: str) -> None:
         attributes = dict(_ATTRIBUTE.findall(text))
         if kind in ("exon", "cds"):
-            names = attributes.get("Parent") or attributes.get("transcript_id") or attributes["gene_id"]
+            names = (
+                attributes.get("Parent") or attributes.get("transcript_id") or attributes["gene_id"]
+            )
             # RefSeq's GTF gives one placeholder to transcripts of many genes.
             owner = "" if "Parent" in attributes else attributes.get("gene_id", "")
             for name in names.split(","):

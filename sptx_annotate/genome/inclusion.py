@@ -74,7 +74,9 @@ class InclusionTable:
 
     def _rows_on(self, contig: str, strand: int) -> NDArray[np.intp]:
         columns = self._columns
-        return np.flatnonzero((columns["contig"] == contig.encode()) & (columns["strand"] == strand))
+        return np.flatnonzero(
+            (columns["contig"] == contig.encode()) & (columns["strand"] == strand)
+        )
 
     def _rows_in(self, gene: Gene) -> list[int]:
         rows = self._by_strand(gene.contig, gene.strand)

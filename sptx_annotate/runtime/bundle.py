@@ -36,6 +36,8 @@ class Manifest:
     licence: str = ""
     origin: str = ""
     caveat: str = ""
+    most_outputs: int | None = None
+    core: int | None = None
     megabytes_per_window: float = 1
     files: dict[str, str] = field(default_factory=dict)
     format: int = FORMAT
@@ -52,9 +54,11 @@ class Manifest:
         if min(self.z_sd, default=1) <= 0 or self.outputs <= 0 or self.context < 0:
             raise ValueError("z_sd and outputs must be positive")
 
-    @property
-    def geometry(self) -> Geometry:
-        return Geometry(self.context, self.outputs)
+    def geometry(self, reach: int = 0) -> Geometry:
+        """A graph that takes any length covers `reach` bases each way in a single pass."""
+        return Geometry(
+            self.context, min(max(2 * reach + 1, self.outputs), self.most_outputs or self.outputs)
+        )
 
 
 @dataclass(frozen=True)
@@ -115,5 +119,7 @@ def user_models_folder() -> Path:
 def installed_models() -> dict[str, Path]:
     """By name. The bundled model comes last, so that nothing installed can stand in for it."""
     found = {path.parent.name: path.parent for path in user_models_folder().glob(f"*/{_MANIFEST}")}
-    in_wheel, in_checkout = (root / "models" / DEFAULT_MODEL for root in (_PACKAGE, _PACKAGE.parent))
+    in_wheel, in_checkout = (
+        root / "models" / DEFAULT_MODEL for root in (_PACKAGE, _PACKAGE.parent)
+    )
     return found | {DEFAULT_MODEL: in_wheel if in_wheel.is_dir() else in_checkout}

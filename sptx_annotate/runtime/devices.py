@@ -81,7 +81,9 @@ def _cuda_megabytes(card: int) -> int:
     ):
         raise OSError(f"the driver finds no card {card}")
     onnxruntime.preload_dlls()
-    probe = onnxruntime.InferenceSession(_smallest_graph(), providers=[(_CUDA, {"device_id": card})])
+    probe = onnxruntime.InferenceSession(
+        _smallest_graph(), providers=[(_CUDA, {"device_id": card})]
+    )
     if _CUDA not in probe.get_providers():
         raise OSError("the CUDA or cuDNN libraries are missing")
     return size.value >> 20

@@ -1,6 +1,6 @@
 """A loaded bundle: windows in, tracks out, in batches on every core."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,51 +12,99 @@ from sptx_annotate.runtime.bundle import TRACKS_GRAPH, Bundle
 from sptx_annotate.runtime.devices import Device
 
 _CPU_BATCH_MEGABYTES = 16
+_CPU_MEGABYTES = 1024
+"""More workers than this holds would cost a large network too much memory; they share cores."""
 _CARD_SHARE = 8
 _LARGEST_BATCH = 1024
+_LARGEST_FAMILY = 4
+
+Family = list[int]
+"""A window, then any that differ from it only at the centre, each by its number."""
 
 
 class Model:
     """Each thread runs whole batches alone, which scales better than sharing out each layer."""
 
     def __init__(self, bundle: Bundle, device: Device, threads: int) -> None:
-        self.bundle = bundle
-        self.geometry = bundle.manifest.geometry
-        on_card = device.card is not None
-        room = device.megabytes / _CARD_SHARE if on_card else _CPU_BATCH_MEGABYTES
-        self.batch = int(np.clip(room / bundle.manifest.megabytes_per_window, 1, _LARGEST_BATCH))
-        self.workers = 2 if on_card else threads
-        self._session = device.session(bundle, TRACKS_GRAPH)
+        self.bundle, self.manifest = bundle, bundle.manifest
+        size = self.manifest.megabytes_per_window
+        if device.card is None:
+            room, self.workers = (
+                _CPU_BATCH_MEGABYTES,
+                int(np.clip(_CPU_MEGABYTES / size, 1, threads)),
+            )
+        else:
+            room, self.workers = device.megabytes // _CARD_SHARE, 2
+        self.batch = int(np.clip(room / size, 1, _LARGEST_BATCH))
+        shared_threads = threads - self.workers + 1 if device.card is None else 1
+        self._session = device.session(bundle, TRACKS_GRAPH, shared_threads)
         self._check_shapes()
         self._pool = ThreadPoolExecutor(self.workers)
 
     def submit(self, windows: Sequence[bytes]) -> Callable[[], list[Track]]:
-        """Starts on the windows, and returns a function that waits for their tracks."""
-        batches = [
-            self._pool.submit(self._run, windows[start : start + self.batch])
-            for start in range(0, len(windows), self.batch)
-        ]
-        return lambda: [track for batch in batches for track in batch.result()]
+        """Starts on windows of one length, and returns a function that waits for their tracks."""
+        batches = [self._pool.submit(self._run, windows, batch) for batch in self._batches(windows)]
+
+        def wait() -> list[Track]:
+            tracks = {number: track for batch in batches for number, track in batch.result()}
+            return [tracks[number] for number in range(len(windows))]
+
+        return wait
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _run(self, windows: Sequence[bytes]) -> Track:
-        codes = encode(b"".join(windows)).reshape(len(windows), -1)
-        tracks: Track = self._session.run(None, {"codes": codes})[0]
+    def _batches(self, windows: Sequence[bytes]) -> Iterator[list[Family]]:
+        batch: list[Family] = []
+        size = 0
+        for family in self._families(windows):
+            batch.append(family)
+            if (size := size + len(family)) >= self.batch:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _families(self, windows: Sequence[bytes]) -> list[Family]:
+        if (core := self.manifest.core) is None:
+            return [[number] for number in range(len(windows))]
+        alike: dict[bytes, Family] = {}
+        for number, window in enumerate(windows):
+            middle = len(window) // 2
+            alike.setdefault(window[: middle - core] + window[middle + core + 1 :], []).append(
+                number
+            )
+        size = _LARGEST_FAMILY
+        return [all_[at : at + size] for all_ in alike.values() for at in range(0, len(all_), size)]
+
+    def _run(self, windows: Sequence[bytes], batch: list[Family]) -> list[tuple[int, Track]]:
+        parents = [row for row, family in enumerate(batch) for _ in family[1:]]
+        numbers = [family[0] for family in batch] + [n for family in batch for n in family[1:]]
+        codes = encode(b"".join([windows[n] for n in numbers])).reshape(len(numbers), -1)
+        inputs: dict[str, object] = {"codes": codes[: len(batch)]}
+        if self.manifest.core is not None:
+            inputs |= {"variants": codes[len(batch) :], "parents": np.array(parents, np.int64)}
+        tracks = self._session.run(None, inputs)[0]
         if not np.isfinite(tracks).all():
             raise SptxError(
                 f"The model {self.bundle.folder} gave a score that is not a number. Try "
                 "--device cpu; if that fails too, its weights are unsound."
             )
-        return tracks
+        return list(zip(numbers, tracks, strict=True))
 
     def _check_shapes(self) -> None:
-        manifest = self.bundle.manifest
+        manifest, inputs = self.manifest, self._session.get_inputs()
         channels = 2 + len(manifest.tissues) * (manifest.usage["source"] == "network")
-        found = self._session.get_inputs()[0].shape[1:], self._session.get_outputs()[0].shape[1:]
-        if found != ([self.geometry.window], [manifest.outputs, channels]):
+        expected = [
+            manifest.geometry().window,
+            manifest.outputs,
+            channels,
+            3 if manifest.core else 1,
+        ]
+        found = [*inputs[0].shape[1:], *self._session.get_outputs()[0].shape[1:], len(inputs)]
+        free = 2 if manifest.most_outputs else 0
+        if found[free:] != expected[free:]:
             raise InputError(
-                f"{self.bundle.folder}: the manifest does not describe the graph, whose shapes "
-                f"are {found}. Install the model again."
+                f"{self.bundle.folder}: the manifest does not describe the graph, whose window, "
+                f"outputs, channels and inputs are {found}. Install the model again."
             )

@@ -28,7 +28,9 @@ class Scorer:
         events = []
         for index, row in enumerate(rows):
             size = max(0.0, change.item(row, index // 2) * (-1 if index % 2 else 1))
-            events.append(Event(size, comparison.position(row) + 1 if round(size, DECIMALS) else None))
+            events.append(
+                Event(size, comparison.position(row) + 1 if round(size, DECIMALS) else None)
+            )
         strongest = max(range(len(EVENTS)), key=lambda index: events[index].change)
         delta, site = events[strongest].change, (rows[strongest], strongest // 2)
         # Judged as written, so that a filter on the printed score agrees with the consequence.

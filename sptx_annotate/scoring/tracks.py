@@ -37,6 +37,7 @@ class _Chunk(Generic[Item]):
 class Comparer:
     def __init__(self, model: Model, reference: Reference, reach: int) -> None:
         self._model, self._reference, self._reach = model, reference, reach
+        self._geometry = model.manifest.geometry(reach)
 
     def compare(
         self, items: Iterable[Item], requests: Callable[[Item], Sequence[Request]]
@@ -67,9 +68,11 @@ class Comparer:
         yield chunk
 
     def _plan(self, request: Request, windows: dict[bytes, int]) -> _Plan:
-        geometry = self._model.geometry
+        geometry = self._geometry
         width = geometry.window
-        bases = haplotypes(self._reference, *request, self._reach + geometry.context + geometry.outputs)
+        bases = haplotypes(
+            self._reference, *request, self._reach + geometry.context + geometry.outputs
+        )
         resized = bases[0].length != bases[1].length
         parts = [
             [

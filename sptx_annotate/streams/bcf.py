@@ -51,6 +51,8 @@ def write_bcf(vcf: Path, bcf: Path, compressed: bool) -> None:
         ) from error
     with pysam.VariantFile(str(vcf)) as source:
         source.header.merge(complete)
-        with pysam.VariantFile(str(bcf), "wb" if compressed else "wb0", header=source.header) as out:
+        with pysam.VariantFile(
+            str(bcf), "wb" if compressed else "wb0", header=source.header
+        ) as out:
             for record in source:
                 out.write(record)

@@ -77,7 +77,9 @@ class FitCheck:
     def finish(self) -> None:
         self._limit_wrong_alleles(_WRONG_TO_STOP)
         if self._unknown and not self._compared and not self._declares_shared_contig:
-            raise self._misfit(f"they have no contig in common (the VCF has {self._unknown.contig})")
+            raise self._misfit(
+                f"they have no contig in common (the VCF has {self._unknown.contig})"
+            )
 
     def _limit_wrong_alleles(self, least: int) -> None:
         first = self._first_wrong

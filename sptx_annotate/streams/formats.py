@@ -38,7 +38,9 @@ class VcfFormat:
         if not lines or not lines[0].startswith("##fileformat="):
             lines.insert(0, "##fileformat=VCFv4.2")
         lines += self._layout.header_lines()
-        lines += [f"##SPTX_{key}={quote(value, ' :/+', errors='replace')}" for key, value in audit.items()]
+        lines += [
+            f"##SPTX_{key}={quote(value, ' :/+', errors='replace')}" for key, value in audit.items()
+        ]
         return "\n".join([*lines, ""]).encode(errors="surrogateescape") + column_line + b"\n"
 
     def record(self, record: Record, alleles: Sequence[AlleleScore]) -> bytes:
@@ -72,7 +74,9 @@ class TableFormat:
 
 def _row(cells: list[str]) -> bytes:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    return ("\t".join(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells) + "\n").encode()
+    return (
+        "\t".join(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells) + "\n"
+    ).encode()
 
 
 FORMATS: dict[str, type[VcfFormat | TableFormat]] = {"vcf": VcfFormat, "tsv": TableFormat}

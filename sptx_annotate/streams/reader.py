@@ -58,7 +58,9 @@ class VcfReader:
             alts = [] if alt == b"." else alt.decode(errors="replace").split(",")
             if "" in alts:
                 raise self._malformed(number, line, tabs + 1)
-            yield Record(contig.decode(errors="replace"), int(position), ref.decode(), alts, columns, number)
+            yield Record(
+                contig.decode(errors="replace"), int(position), ref.decode(), alts, columns, number
+            )
 
     @property
     def contig_lengths(self) -> dict[str, int | None]:
@@ -100,7 +102,9 @@ class VcfReader:
                 f"{self.name} is damaged or cut short{place} ({error}). Copy it again."
             ) from error
         except OSError as error:
-            raise InputError(f"Cannot read {self.name}: {error.strerror}. Check the path.") from error
+            raise InputError(
+                f"Cannot read {self.name}: {error.strerror}. Check the path."
+            ) from error
 
     def _raw_lines(self) -> Iterator[bytes]:
         file = self.path.open("rb") if self.path else open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: PTH123, SIM115

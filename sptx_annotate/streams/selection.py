@@ -58,5 +58,7 @@ def _overlapping(records: Iterable[Record], regions: list[Region]) -> Iterator[R
     }
     for record in records:
         key, start = contig_key(record.contig), record.position - 1
-        if key in starts and furthest[key][bisect_left(starts[key], start + len(record.ref))] > max(start, 0):
+        if key in starts and furthest[key][bisect_left(starts[key], start + len(record.ref))] > max(
+            start, 0
+        ):
             yield record

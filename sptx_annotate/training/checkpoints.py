@@ -9,9 +9,10 @@ import torch
 from sptx_annotate.errors import InputError
 from sptx_annotate.files import replacing
 from sptx_annotate.training.compact import CompactConfig, CompactNetwork
+from sptx_annotate.training.published import PublishedConfig, PublishedNetwork
 
 FORMAT = 1
-Network = CompactNetwork
+Network = CompactNetwork | PublishedNetwork
 
 
 def build_network(description: dict[str, Any]) -> Network:
@@ -20,8 +21,10 @@ def build_network(description: dict[str, Any]) -> Network:
     try:
         if kind == "compact":
             return CompactNetwork(CompactConfig(**settings))
-    except TypeError as error:
-        raise InputError(f"[network] has a setting that {kind} does not know: {error}") from error
+        if kind == "published":
+            return PublishedNetwork(PublishedConfig(**settings))
+    except (TypeError, ValueError, AssertionError) as error:
+        raise InputError(f"[network] does not describe a {kind} network: {error}") from error
     raise InputError(f"[network] has kind = {kind!r}. Choose compact or published.")
 
 

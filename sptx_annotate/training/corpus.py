@@ -86,7 +86,9 @@ class Corpus:
         recombiner = Recombiner(real.codes[0], probabilities, real.exons)
         for index in range(shards):
             if path := self._missing("recombined", index):
-                codes, exons = recombiner.pair(SHARD_BASES // 2, np.random.default_rng([seed, index]))
+                codes, exons = recombiner.pair(
+                    SHARD_BASES // 2, np.random.default_rng([seed, index])
+                )
                 logits = np.stack([self._label(copy, [index % teacher.MEMBERS]) for copy in codes])
                 Shard(codes, logits, exons, np.empty((0, 2), np.int64)).save(path)
 

@@ -34,14 +34,18 @@ class Distillation:
     def losses(self, network: nn.Module, batch: int, random: Generator) -> dict[str, Tensor]:
         assert isinstance(network, CompactNetwork)
         count = batch // 3
-        parts = [w.sample(count, network.config.window, random) for w in (self._recombined, self._real)]
+        parts = [
+            w.sample(count, network.config.window, random) for w in (self._recombined, self._real)
+        ]
         device = network.position.device
         codes, target = (torch.cat(tensors).to(device) for tensors in zip(*parts, strict=True))
         logits = network(codes, _OUTPUTS)[..., 1:]
         ref, alt = slice(count), slice(count, 2 * count)
         return {
             "sites": _divergence(logits, target) / len(codes),
-            "weak_sites": 2 * _divergence(logits / _TEMPERATURE, target / _TEMPERATURE) / len(codes),
+            "weak_sites": 2
+            * _divergence(logits / _TEMPERATURE, target / _TEMPERATURE)
+            / len(codes),
             "changes": _change_error(logits[ref], logits[alt], target[ref], target[alt]) / count,
         }
 

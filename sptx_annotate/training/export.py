@@ -1,0 +1,119 @@
+"""From a trained network to a model bundle that is checked against it."""
+
+import logging
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sptx_annotate.errors import InputError, SptxError
+from sptx_annotate.genome.inclusion import TISSUES
+from sptx_annotate.genome.sequence import decode
+from sptx_annotate.runtime.bundle import TRACKS_GRAPH, Bundle, Manifest
+from sptx_annotate.runtime.devices import Device, usable_cores
+from sptx_annotate.runtime.model import Model
+from sptx_annotate.training.checkpoints import Network
+from sptx_annotate.training.compact import CompactNetwork
+from sptx_annotate.training.fast_path.network import CORE, fast_graph
+from sptx_annotate.training.published import probabilities
+
+TOLERANCE = 1e-4
+UNCALIBRATED = "Not calibrated: run sptx calibrate."
+_MEGABYTES_PER_TOKEN_CHANNEL = 1e-4
+
+
+def export(network: Network, entries: dict[str, Any], folder: Path) -> float:
+    """Writes the bundle, and returns its largest difference from the network on random DNA.
+
+    `entries` go into the manifest. Until it is calibrated, a bundle lists no tissue.
+    """
+    network.eval()
+    if isinstance(network, CompactNetwork):
+        graph = _traced_graph(network)
+        own = {"tissues": list(TISSUES), "usage": {"source": "measured", "beta": 1.0}}
+    else:
+        graph, config = fast_graph(network), network.config
+        own = {
+            "usage": {"source": "network", "floor": 0.09},
+            "most_outputs": config.attended - 1,
+            "core": CORE,
+            "megabytes_per_window": config.attended
+            * config.channels
+            * _MEGABYTES_PER_TOKEN_CHANNEL,
+        }
+    count = len((own | entries).get("tissues", ()))
+    defaults = {
+        "name": folder.name,
+        "context": network.context,
+        "outputs": network.outputs,
+        "cutoffs": {"default": 0.5},
+        "z_mean": [0.0] * count,
+        "z_sd": [1.0] * count,
+        "z_lines": {"95": [1.645] * count, "99": [2.326] * count},
+        "caveat": UNCALIBRATED,
+    }
+    try:
+        manifest = Manifest(**defaults | own | entries)  # type: ignore[arg-type]
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Cannot write a manifest: {error}. Correct the [bundle] table."
+        ) from error
+    with TemporaryDirectory() as trial:
+        difference = _difference(
+            network, Bundle.write(Path(trial), manifest, {TRACKS_GRAPH: graph})
+        )
+    if not difference <= TOLERANCE:
+        raise SptxError(
+            f"The exported graph differs from the network by {difference:.1e}, so {folder} was "
+            "not written. Upgrade torch and onnxruntime."
+        )
+    Bundle.write(folder, manifest, {TRACKS_GRAPH: graph})
+    return difference
+
+
+class _Tracks(nn.Module):
+    def __init__(self, network: CompactNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, codes: Tensor) -> Tensor:
+        return probabilities(self.network(codes))
+
+
+def _traced_graph(network: CompactNetwork) -> bytes:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            _Tracks(network).eval(),
+            (torch.zeros(2, network.config.window, dtype=torch.uint8),),
+            input_names=["codes"],
+            output_names=["tracks"],
+            dynamic_shapes=({0: torch.export.Dim("windows")},),
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # Stack traces, with the paths of the exporting machine.
+    return model.SerializeToString()
+
+
+def _difference(network: Network, bundle: Bundle) -> float:
+    """On a window and a variant of it. The small network is also tried on many more."""
+    count = 64 if isinstance(network, CompactNetwork) else 2
+    codes = np.random.default_rng(0).integers(
+        0, 4, (count, bundle.manifest.geometry().window), "u1"
+    )
+    codes[1] = codes[0]
+    codes[1, codes.shape[1] // 2] ^= 1
+    model = Model(bundle, Device(), usable_cores())
+    exported = np.stack(model.submit([decode(row) for row in codes])())
+    model.close()
+    with torch.inference_mode():
+        return float(
+            np.abs(probabilities(network(torch.from_numpy(codes))).numpy() - exported).max()
+        )

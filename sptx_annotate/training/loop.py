@@ -103,7 +103,9 @@ class Trainer:
             gradients = [p.grad for p in network.parameters() if p.grad is not None]
             flat = torch.cat([gradient.flatten() for gradient in gradients]) / self._world
             dist.all_reduce(flat)
-            for gradient, mean in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):  # type: ignore[no-untyped-call]
+            for gradient, mean in zip(
+                gradients, flat.split([g.numel() for g in gradients]), strict=True
+            ):  # type: ignore[no-untyped-call]
                 gradient.copy_(mean.view(gradient.shape))
 
     def _resume(self, stage: Stage, optimizers: Optimizers) -> tuple[int, bool]:

@@ -15,7 +15,9 @@ class Optimizers:
         hidden = [
             parameter
             for parameter in trained
-            if name == "muon" and parameter.ndim > 1 and min(parameter.shape[:2]) >= _SMALLEST_MATRIX
+            if name == "muon"
+            and parameter.ndim > 1
+            and min(parameter.shape[:2]) >= _SMALLEST_MATRIX
         ]
         rest = [parameter for parameter in trained if all(parameter is not h for h in hidden)]
         # Muon takes matrices only, so it updates flat views of the convolution kernels.

@@ -72,7 +72,9 @@ class Recombiner:
         codes, *sites = self._cut(*span, random)
         partner, (low, high) = 1 - kind, _CORES[1 - kind]
         source = self._exon(random)[partner]
-        codes[sites[partner] + low : sites[partner] + high] = self._codes[source + low : source + high]
+        codes[sites[partner] + low : sites[partner] + high] = self._codes[
+            source + low : source + high
+        ]
         return codes, sites[0], sites[1]
 
     def _cut(self, acceptor: int, donor: int, random: Generator) -> Piece:
@@ -128,7 +130,9 @@ def _mutate(codes: Codes, acceptor: int, donor: int, random: Generator) -> Codes
         consensus = np.array([1, 0, 2, 2, 3, 0, 0, 2, 3])  # CAG|GTAAGT
         weights = np.array([1, 1, 2, 4, 4, 2, 1, 2, 1])
         low = max(acceptor, donor - 80)
-        matches = np.lib.stride_tricks.sliding_window_view(changed[low : donor + 60], 9) == consensus
+        matches = (
+            np.lib.stride_tricks.sliding_window_view(changed[low : donor + 60], 9) == consensus
+        )
         scores = matches @ weights + random.random(len(matches)) * 3
         if donor - 2 >= low:
             scores[donor - 2 - low] = 0

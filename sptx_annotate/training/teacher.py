@@ -26,7 +26,9 @@ class Teacher:
         self._dtype = dtype
         self._suffix = f"_{member}" if member else ""
         self._constants = {
-            node.name.removeprefix("model_1/"): torch.tensor(make_ndarray(node.attr["value"].tensor))
+            node.name.removeprefix("model_1/"): torch.tensor(
+                make_ndarray(node.attr["value"].tensor)
+            )
             for node in GraphDef.FromString(graph.read_bytes()).node
             if node.op == "Const"
         }

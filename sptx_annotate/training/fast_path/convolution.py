@@ -1,0 +1,72 @@
+"""Wide dilated convolutions as three matrix products: a DFT, a product per frequency, and back.
+
+Overlap-save on short tiles takes a quarter of the multiplications of a direct convolution.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sptx_annotate.training.fast_path.graph import Graph, Size, Value
+
+Matrix = NDArray[np.float64]
+
+
+class Convolution:
+    """Without padding or bias, over (batch, length, channels)."""
+
+    def __init__(self, graph: Graph, kernel: Matrix, dilation: int) -> None:
+        """`kernel` is (width, inputs, outputs)."""
+        self._graph, self._dilation = graph, dilation
+        width, self._channels, _ = kernel.shape
+        self.reach = width // 2 * dilation
+        self._tile = 1 << (2 * width).bit_length()
+        self._step = self._tile - width + 1
+        self._forward, of_kernel, self._back = _transforms(self._tile, width)
+        # Left to ONNX Runtime to work out on loading: the spectra are five times the kernel's size.
+        spectra = graph.MatMul(of_kernel, kernel.reshape(width, -1))
+        self._spectra = graph.reshape(spectra, len(of_kernel), self._channels, self._channels)
+
+    def __call__(self, x: Value, length: Size, padding: int = 0) -> Value:
+        """The first `length` outputs, after `padding` zeros are put before `x`."""
+        g, dilation, channels, step = self._graph, self._dilation, self._channels, self._step
+        stride = step * dilation
+        tiles = g.Div(g.Add(g.sizes(length), stride - 1), stride)
+        rows = g.Add(g.Mul(tiles, step), self._tile - step)
+        after = g.Sub(g.Mul(rows, dilation), g.Add(g.size(x, 1), padding))
+        x = g.Pad(x, g.sizes(0, padding, 0, 0, after, 0))
+        # Rows of `dilation` positions turn the dilated convolution into a plain one.
+        x = g.reshape(x, 0, rows, dilation * channels)
+        x = g.Gather(x, g.Add(np.arange(self._tile)[:, None], g.Mul(g.count(tiles), step)), axis=1)
+        columns, planes = g.Mul(tiles, dilation * channels), len(self._forward)
+        x = g.MatMul(self._forward, g.reshape(x, 0, self._tile, columns))
+        x = g.MatMul(g.reshape(x, 0, planes, g.Mul(tiles, dilation), channels), self._spectra)
+        x = g.MatMul(self._back, g.reshape(x, 0, planes, columns))
+        x = g.reshape(x, 0, g.Mul(tiles, step), dilation * channels)
+        row = g.count(g.Mul(tiles, step))
+        in_order = g.Add(g.Mul(g.Mod(row, step), tiles), g.Div(row, step))
+        x = g.reshape(g.Gather(x, in_order, axis=1), 0, g.Mul(tiles, stride), channels)
+        return g.cut(x, 1, 0, length)
+
+
+@cache
+def _transforms(tile: int, width: int) -> tuple[Matrix, Matrix, Matrix]:
+    """Real matrices such that back @ ((forward @ x) * (of_kernel @ k)) correlates x with k.
+
+    Each complex product (a + bi)(c + di) takes three real ones: c(a + b), a(d - c), b(c + d).
+    """
+    waves = np.exp(-2j * np.pi * np.outer(np.arange(tile // 2 + 1), np.arange(tile)) / tile)
+    forward, of_kernel, back = [], [], []
+    for frequency, wave in enumerate(waves):
+        a, b = wave.real, wave.imag
+        c, d = a[:width], -b[:width]
+        if frequency in (0, tile // 2):
+            forward += [a]
+            of_kernel += [c]
+            back += [a]
+        else:
+            forward += [a + b, a, b]
+            of_kernel += [c, d - c, c + d]
+            back += [2 * (a + b), 2 * b, -2 * a]
+    return np.array(forward), np.array(of_kernel), np.array(back).T[: tile - width + 1] / tile
