@@ -22,6 +22,9 @@ class Region(NamedTuple):
     def overlaps(self, contig: str, start: int, end: int) -> bool:
         return contig_key(contig) == self.contig and start < self.end and self.start < end
 
+    def contains(self, contig: str, start: int, end: int) -> bool:
+        return contig_key(contig) == self.contig and self.start <= start and end <= self.end
+
 
 def parse_regions(text: str) -> list[Region]:
     """Comma-separated `contig`, `contig:position` or `contig:first-last`, 1-based."""

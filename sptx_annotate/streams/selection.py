@@ -1,11 +1,11 @@
 """Chooses the records of some regions, or of one shard."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
-from bisect import bisect_left
 from pathlib import Path
 
 from sptx_annotate.errors import InputError

@@ -14,8 +14,9 @@ from sptx_annotate.genome.annotation import load_genes
 from sptx_annotate.genome.genes import Gene, GeneTable
 from sptx_annotate.genome.reference import Reference
 from sptx_annotate.genome.regions import Region, parse_regions
-from sptx_annotate.genome.sequence import N_CODE, Codes, encode, on_strand
+from sptx_annotate.genome.sequence import N_CODE, Codes
 from sptx_annotate.training import teacher
+from sptx_annotate.training.dataset import offsets_in, transcribed
 from sptx_annotate.training.precision import has_fast_bfloat16
 from sptx_annotate.training.recombine import Recombiner
 
@@ -119,7 +120,7 @@ def spliced_genes(
     found = []
     for gene in table:
         start, end = gene.start - _GENE_FLANK, gene.end + _GENE_FLANK
-        within = any(r.contig == gene.contig and r.start <= start and end <= r.end for r in inside)
+        within = any(r.contains(gene.contig, start, end) for r in inside)
         if (inside and not within) or any(r.overlaps(gene.contig, start, end) for r in outside):
             continue
         for reference in references:
@@ -127,19 +128,6 @@ def spliced_genes(
             if contig and end <= reference.lengths[contig] and gene.internal_exons:
                 found.append((reference, gene))
     return found
-
-
-def transcribed(reference: Reference, gene: Gene, flank: int) -> Codes:
-    """The gene and its flanks, read on its own strand."""
-    contig = reference.find_contig(gene.contig) or gene.contig
-    bases = reference.fetch(contig, gene.start - flank, gene.end + flank)
-    return encode(on_strand(bases, gene.strand))
-
-
-def offsets_in(gene: Gene, positions: NDArray[np.integer]) -> NDArray[np.int64]:
-    """Reference positions as distances from the gene's first transcribed base."""
-    offsets = positions - gene.start if gene.strand > 0 else gene.end - 1 - positions
-    return offsets.astype(np.int64)
 
 
 def _groups(genes: list[tuple[Reference, Gene]]) -> Iterator[list[tuple[Reference, Gene]]]:

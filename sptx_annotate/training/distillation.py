@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from sptx_annotate.training.compact import CompactNetwork
 from sptx_annotate.training.corpus import Shard, shard_paths
+from sptx_annotate.training.objective import Draw, Objective
 
 _OUTPUTS = 400
 """More than the network ships with: a wider loss is nearly free, and covers both ends of an exon."""
@@ -21,19 +22,19 @@ _ANNOTATION_WEIGHT = 0.25
 _VALIDATION_WINDOWS = 1536
 
 
-class Distillation:
+class Distillation(Objective):
     """A third of each batch is real sequence; the rest is recombined REF and ALT pairs."""
 
-    def __init__(self, corpus: Path) -> None:
+    def __init__(self, corpus: str) -> None:
         self._real, self._recombined, self._validation = (
-            _Windows(Shard.load(shard_paths(corpus, name)))
+            _Windows(Shard.load(shard_paths(Path(corpus), name)))
             for name in ("real", "recombined", "validation")
         )
         self._real.lean_towards_annotation()
 
-    def losses(self, network: nn.Module, batch: int, random: Generator) -> dict[str, Tensor]:
+    def losses(self, network: nn.Module, draw: Draw) -> dict[str, Tensor]:
         assert isinstance(network, CompactNetwork)
-        count = batch // 3
+        count, random = draw.batch // 3, draw.random
         parts = [
             w.sample(count, network.config.window, random) for w in (self._recombined, self._real)
         ]

@@ -1,38 +1,31 @@
 """The training loop: seeded by step, resumable, and data-parallel under torchrun."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import torch
 import torch.distributed as dist
-from numpy.random import Generator
-from torch import Tensor, nn
+from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from sptx_annotate.errors import InputError, SptxError
 from sptx_annotate.training.checkpoints import build_network, load_checkpoint, save_checkpoint
+from sptx_annotate.training.objective import Draw, Objective
 from sptx_annotate.training.optimizers import Optimizers
 from sptx_annotate.training.precision import has_fast_bfloat16
 from sptx_annotate.training.recipe import Recipe, Stage
 
 
-class Objective(Protocol):
-    def losses(self, network: nn.Module, batch: int, random: Generator) -> dict[str, Tensor]:
-        """The terms of the loss on a batch drawn with `random`."""
-
-    def validate(self, network: nn.Module) -> dict[str, float]:
-        """Figures on data that is not trained on."""
-
-
 class Trainer:
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         self._recipe, self._folder = recipe, folder
+        self._bundle = dict(recipe.bundle)
         self._rank = int(os.environ.get("RANK", 0))
         self._world = int(os.environ.get("WORLD_SIZE", 1))
         self._device = torch.device("cpu")
@@ -50,6 +43,9 @@ class Trainer:
             dist.init_process_group("nccl" if self._device.type == "cuda" else "gloo")
         for number, stage in enumerate(self._recipe.stages):
             self._run_stage(number, stage, make_objective)
+            if self._world > 1:  # Batch norm's running statistics differ between processes.
+                for buffer in self._network.buffers():
+                    dist.broadcast(buffer, 0)
         if self._world > 1:
             dist.destroy_process_group()
         return self._path(self._recipe.stages[-1])
@@ -60,28 +56,33 @@ class Trainer:
     def _run_stage(
         self, number: int, stage: Stage, make_objective: Callable[[Stage], Objective]
     ) -> None:
-        network = self._network.get_submodule(stage.part)
-        network.requires_grad_(True)
-        for name in stage.frozen:
-            network.get_submodule(name).requires_grad_(False)
+        try:
+            network = self._network.get_submodule(stage.part).requires_grad_(True)
+            frozen = [network.get_submodule(name).requires_grad_(False) for name in stage.frozen]
+        except AttributeError as error:
+            raise InputError(f"Stage {stage.name}: {error}. Correct part or frozen.") from error
         optimizers = Optimizers(stage.optimizer, network, stage.weight_decay)
         done, finished = self._resume(stage, optimizers)
         if finished:
             return
         objective = make_objective(stage)
-        epoch_steps = stage.steps or 0
+        epoch_steps = stage.steps or math.ceil(objective.examples / stage.batch)
+        if not epoch_steps:
+            raise InputError(f"Stage {stage.name} makes its own examples, so give it `steps`.")
+        if objective.tissues and not stage.part:
+            self._bundle["tissues"] = list(objective.tissues)
         total = epoch_steps * stage.epochs
-        leads = self._rank == 0
+        leads, share = self._rank == 0, max(stage.batch // self._world, 1)
         mixed = self._recipe.mixed_precision and has_fast_bfloat16(self._device)
         sums: dict[str, list[float]] = defaultdict(list)
         steps = tqdm(range(done, total), stage.name, total, initial=done, disable=not leads)
         for step in steps:
             network.train()
-            for name in stage.frozen:
-                network.get_submodule(name).eval()
-            random = np.random.default_rng([self._recipe.seed, number, step, self._rank])
+            for module in frozen:
+                module.eval()
+            draw = Draw((self._recipe.seed, number), step, share, self._rank, self._world)
             with torch.autocast(self._device.type, torch.bfloat16, mixed):
-                losses = objective.losses(network, max(stage.batch // self._world, 1), random)
+                losses = objective.losses(network, draw)
             network.zero_grad()
             torch.stack(list(losses.values())).sum().backward()  # type: ignore[no-untyped-call]
             self._average_gradients(network)
@@ -127,7 +128,7 @@ class Trainer:
         save_checkpoint(
             self._path(stage),
             network=self._recipe.network,
-            bundle=self._recipe.bundle,
+            bundle=self._bundle,
             weights=self._network.state_dict(),
             optimizers=[part.state_dict() for part in optimizers.parts],
             stage=asdict(stage),

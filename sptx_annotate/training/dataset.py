@@ -1,0 +1,156 @@
+"""Labelled genes for the paper's training: sequence, splice sites and their usage, by split."""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from sptx_annotate.errors import InputError
+from sptx_annotate.files import replacing
+from sptx_annotate.genome.genes import Gene
+from sptx_annotate.genome.reference import Reference
+from sptx_annotate.genome.sequence import Codes, encode, on_strand
+from sptx_annotate.tables import read_table
+from sptx_annotate.training.junctions import Site, Usage
+
+FORMAT = 1
+BLOCK = 1000
+FLANK = 6000
+"""Real sequence kept around each gene: a network's context, and the end of the last block."""
+USAGE_FLOOR = 0.05
+TEST_CONTIGS = ("1", "3", "5", "7", "9")
+SPLITS = ("train", "validation", "test")
+_VALIDATION_ONE_IN = 10
+_INDEX = "dataset.json"
+
+
+def transcribed(reference: Reference, gene: Gene, flank: int) -> Codes:
+    """The gene and its flanks, read on its own strand."""
+    contig = reference.find_contig(gene.contig) or gene.contig
+    bases = reference.fetch(contig, gene.start - flank, gene.end + flank)
+    return encode(on_strand(bases, gene.strand))
+
+
+def offsets_in(gene: Gene, positions: NDArray[np.integer]) -> NDArray[np.int64]:
+    """Reference positions as distances from the gene's first transcribed base."""
+    offsets = positions - gene.start if gene.strand > 0 else gene.end - 1 - positions
+    return offsets.astype(np.int64)
+
+
+def annotated_usage(genes: Iterable[Gene]) -> Usage:
+    """The annotation's own sites, without tissues."""
+    sites = (
+        Site(gene.contig, gene.strand, position, kind)
+        for gene in genes
+        for kind, positions in enumerate(gene.sites)
+        for position in positions.tolist()
+    )
+    return Usage([], dict.fromkeys(sites, np.empty(0, np.float32)))
+
+
+def genes_with_paralogs(path: Path) -> set[str]:
+    """From a BioMart export, which lists a gene without paralogs beside an empty cell."""
+    aliases = {"gene_stable_id": "gene", "human_paralogue_gene_stable_id": "paralog"}
+    rows = read_table(path, ["gene", "paralog"], aliases)
+    pairs = [(row["gene"], row["paralog"]) for row in rows if row.has("paralog")]
+    return {name.upper().split(".")[0] for pair in pairs for name in pair}
+
+
+def split_genes(
+    genes: Iterable[Gene], test_contigs: Collection[str], paralogs: Collection[str]
+) -> dict[str, list[Gene]]:
+    splits: dict[str, list[Gene]] = {split: [] for split in SPLITS}
+    for gene in genes:
+        if gene.contig not in test_contigs:
+            held_out = zlib.crc32(gene.id.encode()) % _VALIDATION_ONE_IN == 0
+            splits["validation" if held_out else "train"].append(gene)
+        elif gene.id.upper() not in paralogs and gene.symbol.upper() not in paralogs:
+            splits["test"].append(gene)
+    return splits
+
+
+def write_dataset(
+    folder: Path, reference: Reference, splits: dict[str, list[Gene]], usage: Usage
+) -> dict[str, dict[str, int]]:
+    """Returns the number of genes and of sites in each split."""
+    by_strand: dict[tuple[str, int], list[Site]] = defaultdict(list)
+    for site in sorted(usage.sites):
+        conflicts = site._replace(kind=1 - site.kind) in usage.sites
+        if not conflicts and not (usage.tissues and usage.sites[site].max() < USAGE_FLOOR):
+            by_strand[site.contig, site.strand].append(site)
+    if not by_strand:
+        raise InputError(
+            f"No splice site lies on a contig of {reference.path} and passes the filters. Use "
+            "junctions, genes and a reference of one assembly."
+        )
+    positions = {key: np.array([s.position for s in sites]) for key, sites in by_strand.items()}
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _INDEX).unlink(missing_ok=True)
+    counts = {}
+    for split, genes in splits.items():
+        spans, labels = [], []
+        with (folder / f"{split}.codes").open("wb") as codes:
+            for gene in tqdm(genes, split, unit=" genes", disable=None):
+                known = positions.get(key := (gene.contig, gene.strand), np.empty(0, int))
+                inside = slice(*known.searchsorted([gene.start, gene.end]))
+                if sites := by_strand[key][inside]:
+                    start = codes.tell() + FLANK
+                    codes.write(transcribed(reference, gene, FLANK).tobytes())
+                    spans.append((start, start + gene.end - gene.start))
+                    offsets = (start + offsets_in(gene, known[inside])).tolist()
+                    labels += sorted(zip(offsets, sites, strict=True))
+        np.savez(
+            folder / f"{split}.npz",
+            genes=np.array(spans, np.int64).reshape(-1, 2),
+            sites=np.array([offset for offset, _ in labels], np.int64),
+            kinds=np.array([site.kind for _, site in labels], np.int64),
+            usage=np.array([usage.sites[site] for _, site in labels], np.float32),
+        )
+        counts[split] = {"genes": len(spans), "sites": len(labels)}
+    with replacing(folder / _INDEX) as partial:
+        partial.write_text(json.dumps({"format": FORMAT, "tissues": usage.tissues, **counts}))
+    return counts
+
+
+@dataclass
+class Split:
+    """Genes end to end. Every position is an offset into `codes`."""
+
+    tissues: list[str]
+    codes: Codes
+    genes: NDArray[np.int64]
+    sites: NDArray[np.int64]
+    kinds: NDArray[np.int64]
+    usage: NDArray[np.float32]
+
+    @classmethod
+    def load(cls, folder: Path, name: str) -> "Split":
+        try:
+            index = json.loads((folder / _INDEX).read_bytes())
+            if index["format"] > FORMAT:
+                raise InputError(f"{folder} is from a newer sptx-annotate. Upgrade to read it.")
+            if not index[name]["sites"]:
+                raise InputError(f"{folder} has no {name} genes. Build it with other contigs.")
+            codes = np.memmap(folder / f"{name}.codes", np.uint8, "r")
+            return cls(index["tissues"], codes, **np.load(folder / f"{name}.npz"))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder} is not a whole dataset. Run `sptx dataset`.") from error
+
+    def blocks(self, size: int = BLOCK) -> NDArray[np.int64]:
+        """The starts of the blocks that hold a site, counted from each gene's first base."""
+        origins = self.genes[self.genes[:, 0].searchsorted(self.sites, "right") - 1, 0]
+        return np.asarray(np.unique(self.sites - (self.sites - origins) % size))
+
+    def labels(self, start: int, size: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """Each position's class (0 neither, 1 acceptor, 2 donor), and its usage per tissue."""
+        inside = slice(*self.sites.searchsorted([start, start + size]))
+        classes, usage = np.zeros(size, np.int64), np.zeros((size, len(self.tissues)), np.float32)
+        classes[self.sites[inside] - start] = 1 + self.kinds[inside]
+        usage[self.sites[inside] - start] = self.usage[inside]
+        return classes, usage
