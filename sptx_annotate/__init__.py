@@ -2,14 +2,16 @@
 
 from sptx_annotate.alleles.edits import Skip
 from sptx_annotate.errors import InputError, SptxError
-from sptx_annotate.scoring.annotator import Annotator, Settings
-from sptx_annotate.scoring.results import AlleleScore, Event, GeneScore, Variant
+from sptx_annotate.scoring.annotator import Annotator
+from sptx_annotate.scoring.results import AlleleScore, Event, GeneScore, Inclusion, Variant
+from sptx_annotate.scoring.settings import Settings
 
 __all__ = [
     "AlleleScore",
     "Annotator",
     "Event",
     "GeneScore",
+    "Inclusion",
     "InputError",
     "Settings",
     "Skip",

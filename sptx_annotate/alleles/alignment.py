@@ -11,6 +11,7 @@ from sptx_annotate.alleles.windows import Haplotype
 Track = NDArray[np.float32]
 """(positions, channels): acceptor and donor probability, then any tissue usage."""
 
+_DELETED = -(1 << 40)
 _SITE_FLANK = 5
 _POSSIBLE_SITE = 0.01
 
@@ -26,6 +27,9 @@ class Comparison(NamedTuple):
     edit: Edit
     strand: int
     reach: int
+    bases: tuple[Haplotype, Haplotype]
+    alt_offsets: NDArray[np.int64] | None
+    """Each row's distance in ALT from the edit's start, unless every base stays in its place."""
 
     @property
     def reference_rows(self) -> int:
@@ -45,20 +49,32 @@ class Comparison(NamedTuple):
         row = (position - self._origin) * self.strand
         return row if 0 <= row < self.reference_rows else None
 
+    def offset(self, position: int) -> int:
+        """A reference position's distance downstream of the edit's start."""
+        return (position - self._origin) * self.strand - self.reach
+
+    def alt_offset(self, row: int) -> int | None:
+        """The same for a row's base in ALT, if it is not deleted."""
+        offset = row - self.reach if self.alt_offsets is None else int(self.alt_offsets[row])
+        return None if offset == _DELETED else offset
+
     def within(self, distance: int) -> "Comparison":
         """Only the rows at most `distance` from the edit."""
         if (surplus := self.reach - distance) == 0:
             return self
         rows = np.r_[surplus : self.reference_rows - surplus, self.reference_rows : len(self.ref)]
-        return self._replace(ref=self.ref[rows], alt=self.alt[rows], reach=distance)
+        offsets = None if self.alt_offsets is None else self.alt_offsets[rows]
+        return self._replace(
+            ref=self.ref[rows], alt=self.alt[rows], reach=distance, alt_offsets=offsets
+        )
 
 
 def align(
-    ref: Track, alt: Track, bases: tuple[Haplotype, Haplotype], reach: int
-) -> tuple[Track, Track]:
-    """The two tracks in the row order of a `Comparison`."""
+    ref: Track, alt: Track, bases: tuple[Haplotype, Haplotype], edit: Edit, strand: int, reach: int
+) -> Comparison:
+    """From tracks that each cover their own edited bases and `reach` more each side."""
     if len(ref) == len(alt) <= 2 * reach + 2:
-        return ref, alt
+        return Comparison(ref, alt, edit, strand, reach, bases, None)
     ref_sites, alt_sites = ref[reach : len(ref) - reach, :2], alt[reach : len(alt) - reach, :2]
     partners = _partners_around_gap(ref_sites, alt_sites)
     _follow_moved_sites(partners, ref_sites, *bases)
@@ -72,7 +88,9 @@ def align(
         ]
     )
     nothing = np.zeros((len(inserted) + 1, ref.shape[1]), np.float32)
-    return np.concatenate([ref, nothing[1:]]), np.concatenate([alt, nothing[:1]])[rows]
+    offsets = np.where(rows == len(alt), _DELETED, rows - reach)
+    ref, alt = np.concatenate([ref, nothing[1:]]), np.concatenate([alt, nothing[:1]])[rows]
+    return Comparison(ref, alt, edit, strand, reach, bases, offsets)
 
 
 def _partners_around_gap(ref: Track, alt: Track) -> NDArray[np.int64]:

@@ -33,6 +33,7 @@ class Manifest:
     z_mean: list[float]
     z_sd: list[float]
     z_lines: dict[str, list[float]]
+    psi: dict[str, Any] = field(default_factory=dict)
     licence: str = ""
     origin: str = ""
     caveat: str = ""

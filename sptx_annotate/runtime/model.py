@@ -56,10 +56,11 @@ class Model:
 
     def _batches(self, windows: Sequence[bytes]) -> Iterator[list[Family]]:
         batch: list[Family] = []
-        size = 0
+        # Smaller batches for a small job, so that a single variant uses two cores.
+        size, limit = 0, min(self.batch, len(windows) / self.workers)
         for family in self._families(windows):
             batch.append(family)
-            if (size := size + len(family)) >= self.batch:
+            if (size := size + len(family)) >= limit:
                 yield batch
                 batch, size = [], 0
         if batch:

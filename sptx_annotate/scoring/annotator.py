@@ -1,58 +1,31 @@
 """The Annotator, through which every interface scores variants."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Self
 
-from sptx_annotate.alleles.edits import Edit, Skip, to_edit
+from sptx_annotate.alleles.edits import Skip, to_edit
 from sptx_annotate.errors import InputError
 from sptx_annotate.genome.annotation import load_genes
-from sptx_annotate.genome.genes import Gene
+from sptx_annotate.genome.expression import Expression
 from sptx_annotate.genome.inclusion import InclusionTable
 from sptx_annotate.genome.reference import Reference
 from sptx_annotate.runtime.bundle import DEFAULT_MODEL, Bundle
 from sptx_annotate.runtime.devices import Device, usable_cores
 from sptx_annotate.runtime.model import Model
 from sptx_annotate.scoring.events import Scorer
+from sptx_annotate.scoring.psi.exons import Exons
+from sptx_annotate.scoring.psi.predictor import PsiPredictor
 from sptx_annotate.scoring.results import AlleleScore, GeneScore, Variant
+from sptx_annotate.scoring.settings import Settings
+from sptx_annotate.scoring.stages import AnyVariant, Job, Stage, Task
+from sptx_annotate.scoring.store import Shelf, Store
 from sptx_annotate.scoring.tissues import TissueUsage
-from sptx_annotate.scoring.tracks import Comparer
+from sptx_annotate.version import VERSION
 
-AnyVariant = TypeVar("AnyVariant", bound=Variant)
-DEFAULT_DISTANCE = 100
-MAX_DISTANCE = 10_000
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The choices, beside the reference and the genes, that a score depends on."""
-
-    model: str | Path = DEFAULT_MODEL
-    distance: int = DEFAULT_DISTANCE
-    mask: bool = False
-    cutoff: float | str = "default"
-    """A number, or the name of one of the model's cut-offs."""
-    tissue_percentile: int = 99
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.distance <= MAX_DISTANCE:
-            raise InputError(f"The distance is {self.distance}. Choose 0 to {MAX_DISTANCE}.")
-
-
-@dataclass(slots=True)
-class Task:
-    """One edit in one gene."""
-
-    edit: Edit
-    gene: Gene
-    score: GeneScore | None = None
-
-
-class Job(NamedTuple, Generic[AnyVariant]):
-    variant: AnyVariant
-    alleles: list[list[Task] | Skip]
-    open_tasks: list[Task]
+_HALF_A_DECIMAL = 0.0005
+"""A score this far under the cut-off is written as the cut-off, and so passes it."""
 
 
 class Annotator:
@@ -66,23 +39,34 @@ class Annotator:
         genes: str | Path | None = None,
         device: str = "auto",
         threads: int | None = None,
+        store: str | Path | None = None,
     ) -> None:
         self.settings = settings = settings or Settings()
         self.bundle = Bundle.open(settings.model)
         self.tissues = self.bundle.manifest.tissues
-        self.cutoff = _cutoff(self.bundle, settings.cutoff)
+        self.cutoff = settings.cutoff_for(self.bundle.manifest)
         self.reference = Reference(Path(fasta))
         self.genes = load_genes(self.reference, Path(genes) if genes else None)
         self.inclusion = InclusionTable.bundled(self.reference.assembly)
         self.device = Device.choose(device)
-        usage = TissueUsage(self.bundle.manifest, self.inclusion, settings.tissue_percentile)
-        self.model = Model(self.bundle, self.device, threads or usable_cores())
-        self._scorer = Scorer(
-            self.bundle.manifest.name, usage, settings.distance, self.cutoff, settings.mask
-        )
+        self._threads = threads or usable_cores()
+        self._expression = None
+        if path := settings.files.get("expression"):
+            self._expression = Expression(path, self.tissues, settings.expression_floor)
+        self.exons = Exons(self.inclusion, settings.psi_tissue, settings.files.get("psi"))
+        self.exons.check_against(self.genes)
+        self.model = Model(self.bundle, self.device, self._threads)
+        self._stages = self._plan_stages()
+        self._store = Store(Path(store)) if store else None
+        self.shelf = self._open_shelf(self._store) if self._store else None
+
+    @property
+    def bundles(self) -> list[Bundle]:
+        """Every model in use, the chosen one last."""
+        return [stage.model.bundle for stage in self._stages]
 
     def score(self, contig: str, position: int, ref: str, alt: str) -> AlleleScore:
-        """One allele, written as in a VCF. For many, `score_all` is far faster."""
+        """One allele, written as in a VCF. For many, `score_all` is faster."""
         [(_, [score])] = self.score_all([Variant(contig, position, ref, [alt])])
         return score
 
@@ -90,17 +74,13 @@ class Annotator:
         self, variants: Iterable[AnyVariant]
     ) -> Iterator[tuple[AnyVariant, list[AlleleScore]]]:
         """Each variant, in order, with a result for each of its ALT alleles."""
-        for job in self._run(map(self._job, variants)):
+        jobs: Iterator[Job[AnyVariant]] = map(self._job, variants)
+        for stage in self._stages:
+            jobs = stage.run(jobs)
+        for job in jobs:
+            for task in job.open_tasks:
+                self._complete(task)
             yield job.variant, [*map(_result, job.variant.alts, job.alleles)]
-
-    def close(self) -> None:
-        self.model.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def tasks(self, variant: Variant, alt: str) -> list[Task] | Skip:
         edit = to_edit(self.reference, variant.contig, variant.position, variant.ref, alt)
@@ -109,33 +89,85 @@ class Annotator:
         genes = self.genes.overlapping(edit.contig, edit.start, edit.end)
         return [Task(edit, gene) for gene in genes] or Skip.INTERGENIC
 
+    def close(self) -> None:
+        for stage in self._stages:
+            stage.model.close()
+        if self._store:
+            self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def _job(self, variant: AnyVariant) -> Job[AnyVariant]:
         alleles = [self.tasks(variant, alt) for alt in variant.alts]
         tasks = [task for allele in alleles if isinstance(allele, list) for task in allele]
+        if self.shelf and tasks:
+            for task in tasks:
+                [stored] = self.shelf.get([task.key])
+                task.score = GeneScore.from_bytes(stored) if stored else None
+            tasks = [task for task in tasks if not task.score]
+        if self.settings.delta_psi:
+            for task in tasks:
+                task.exon = self.exons.nearest(task.edit, task.gene)
         return Job(variant, alleles, tasks)
 
-    def _run(self, jobs: Iterable[Job[AnyVariant]]) -> Iterator[Job[AnyVariant]]:
-        comparer = Comparer(self.model, self.reference, self.settings.distance)
-        for job, comparisons in comparer.compare(
-            jobs, lambda job: [(task.edit, task.gene.strand) for task in job.open_tasks]
-        ):
-            for task, comparison in zip(job.open_tasks, comparisons, strict=True):
-                task.score = self._scorer.score(comparison, task.gene)
-            yield job
+    def _complete(self, task: Task) -> None:
+        score = task.score
+        assert score is not None
+        score.inclusion = task.inclusion
+        if self._expression and score.tissues:
+            score.tissues = self._expression.keep(score.gene, score.symbol, score.tissues)
+        if self.shelf:
+            self.shelf.put(task.key, score.to_bytes())
+
+    def _plan_stages(self) -> list[Stage]:
+        """The bundled model goes first, to screen or to lend its ΔΨ model to one without."""
+        settings, compact = self.settings, Bundle.open(DEFAULT_MODEL)
+        screens = settings.screen and compact.digest != self.bundle.digest
+        if screens and compact.manifest.tissues != self.tissues:
+            raise InputError(
+                f"--screen needs a model with the tissues of {DEFAULT_MODEL}. Leave it out."
+            )
+        own_psi = lent_psi = None
+        if settings.delta_psi and self.bundle.manifest.psi:
+            own_psi = PsiPredictor(self.bundle, settings.files.get("conservation"))
+        elif settings.delta_psi:
+            lent_psi = PsiPredictor(compact, settings.files.get("conservation"))
+        threshold = min(settings.screen_threshold, self.cutoff - _HALF_A_DECIMAL)
+
+        def passes_screen(task: Task) -> bool:
+            needs_psi = bool(own_psi and task.exon)
+            return not task.score or task.score.delta_splice >= threshold or needs_psi
+
+        stages = [
+            Stage(self.model, self.reference, passes_screen, self._scorer(self.bundle), own_psi)
+        ]
+        if screens or lent_psi:
+            model = Model(compact, self.device, self._threads)
+            scorer = self._scorer(compact) if screens else None
+            stages.insert(
+                0, Stage(model, self.reference, lambda t: screens or bool(t.exon), scorer, lent_psi)
+            )
+        return stages
+
+    def _scorer(self, bundle: Bundle) -> Scorer:
+        settings = self.settings
+        usage = TissueUsage(bundle.manifest, self.inclusion, settings.tissue_percentile)
+        return Scorer(bundle.manifest.name, usage, settings.distance, self.cutoff, settings.mask)
+
+    def _open_shelf(self, store: Store) -> Shelf:
+        files = self.settings.files | {"reference": self.reference.path}
+        options = asdict(self.settings) | {"model": [bundle.digest for bundle in self.bundles]}
+        options |= {"cutoff": self.cutoff} | {
+            name: store.digest(path) for name, path in files.items()
+        }
+        return store.shelf(VERSION, self.genes.digest, options)
 
 
 def _result(allele: str, tasks: list[Task] | Skip) -> AlleleScore:
     if isinstance(tasks, Skip):
         return AlleleScore(allele, [], tasks)
     return AlleleScore(allele, [task.score for task in tasks if task.score])
-
-
-def _cutoff(bundle: Bundle, choice: float | str) -> float:
-    named = bundle.manifest.cutoffs
-    try:
-        cutoff = float(named.get(str(choice).lower(), choice))
-    except ValueError:
-        cutoff = -1
-    if not 0 <= cutoff <= 1:
-        raise InputError(f"'{choice}' is not a cut-off. Give 0 to 1, or one of {', '.join(named)}.")
-    return cutoff

@@ -50,7 +50,7 @@ class Scorer:
             alt_probability=comparison.alt.item(site),
             tissue_deltas=tissue_deltas,
             z_scores=z_scores,
-            tissues=self.usage.specific(z_scores) if z_scores else (),
+            tissues=self.usage.specific(z_scores) if z_scores else [],
             model=self.model,
         )
 

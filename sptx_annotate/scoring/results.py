@@ -1,8 +1,10 @@
 """What goes into an Annotator, and what comes out."""
 
+import json
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Self
 
 from sptx_annotate.alleles.edits import Skip
 
@@ -27,6 +29,15 @@ class Event(NamedTuple):
     position: int | None
 
 
+class Inclusion(NamedTuple):
+    """An internal exon by its 1-based first and last base, and the change in its inclusion."""
+
+    first: int
+    last: int
+    ref_psi: float | None
+    delta_psi: float
+
+
 @dataclass(slots=True)
 class GeneScore:
     """One allele's effect on one gene. Tissue values are in the order of `Annotator.tissues`."""
@@ -45,6 +56,19 @@ class GeneScore:
     z_scores: Sequence[float] | None
     tissues: Sequence[str]
     model: str
+    inclusion: Inclusion | None = None
+
+    def to_bytes(self) -> bytes:
+        """Deflated, since most tissues repeat one value."""
+        return zlib.compress(json.dumps([getattr(self, f.name) for f in fields(self)]).encode(), 1)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        score = cls(*json.loads(zlib.decompress(data)))
+        for event in EVENTS:
+            setattr(score, event, Event(*getattr(score, event)))
+        score.inclusion = score.inclusion and Inclusion(*score.inclusion)
+        return score
 
     @property
     def delta_acceptor(self) -> float:

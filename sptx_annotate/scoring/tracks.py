@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ Item = TypeVar("Item")
 Request = tuple[Edit, int]
 """An edit, and the strand on which to read it."""
 
+_CHUNKS_AHEAD = 3
 _IDLE_ITEMS = 64
 """Bounds the items in memory where few of them need the model."""
 
@@ -42,25 +44,31 @@ class Comparer:
     def compare(
         self, items: Iterable[Item], requests: Callable[[Item], Sequence[Request]]
     ) -> Iterator[tuple[Item, list[Comparison]]]:
+        return chain.from_iterable(self.in_chunks(items, requests))
+
+    def in_chunks(
+        self, items: Iterable[Item], requests: Callable[[Item], Sequence[Request]]
+    ) -> Iterator[list[tuple[Item, list[Comparison]]]]:
         running: deque[tuple[_Chunk[Item], Callable[[], list[Track]]]] = deque()
         for chunk in self._chunks(items, requests):
             running.append((chunk, self._model.submit(list(chunk.windows))))
-            if len(running) > 3 * self._model.workers:
-                yield from self._finish(*running.popleft())
+            if len(running) > _CHUNKS_AHEAD:
+                yield self._finish(*running.popleft())
         while running:
-            yield from self._finish(*running.popleft())
+            yield self._finish(*running.popleft())
 
     def _chunks(
         self, items: Iterable[Item], requests: Callable[[Item], Sequence[Request]]
     ) -> Iterator[_Chunk[Item]]:
         chunk: _Chunk[Item] = _Chunk()
         last: Edit | None = None
+        size = max(self._model.batch, 2) * self._model.workers
         for item in items:
             wanted = requests(item)
             # Alleles of one position on consecutive records stay together, to share REF.
             shares = bool(wanted) and last is not None and wanted[0][0][:3] == last[:3]
-            full = len(chunk.windows) >= self._model.batch * (1 + shares) + 4 * shares
-            if full or len(chunk.items) >= self._model.batch + _IDLE_ITEMS:
+            full = len(chunk.windows) >= size + 4 * shares
+            if full or len(chunk.items) >= size + _IDLE_ITEMS:
                 yield chunk
                 chunk = _Chunk()
             chunk.items.append((item, [self._plan(request, chunk.windows) for request in wanted]))
@@ -85,13 +93,15 @@ class Comparer:
 
     def _finish(
         self, chunk: _Chunk[Item], wait: Callable[[], list[Track]]
-    ) -> Iterator[tuple[Item, list[Comparison]]]:
+    ) -> list[tuple[Item, list[Comparison]]]:
         tracks = wait()
-        for item, plans in chunk.items:
-            yield item, [self._comparison(plan, tracks) for plan in plans]
+        return [
+            (item, [self._comparison(plan, tracks) for plan in plans])
+            for item, plans in chunk.items
+        ]
 
     def _comparison(self, plan: _Plan, tracks: list[Track]) -> Comparison:
         ref, alt = (
             np.concatenate([tracks[window][used] for window, used in parts]) for parts in plan.parts
         )
-        return Comparison(*align(ref, alt, plan.bases, self._reach), *plan.request, self._reach)
+        return align(ref, alt, plan.bases, *plan.request, self._reach)

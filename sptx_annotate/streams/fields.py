@@ -76,6 +76,12 @@ def gene_fields(tissues: Sequence[str]) -> list[Field]:
                 partial(_tissue_delta, index), tag=f"SPTX_{name}") for index, name, words in named),
         *(Field(f"Z_{name}", f"Tissue z-score in {words}", partial(_z_score, index), str,
                 tag=f"SPTX_Z_{name}") for index, name, words in named),
+        Field("EXON", "The nearest internal exon within 300 bases, as first-last", at("inclusion"),
+              lambda exon: f"{exon.first}-{exon.last}" if exon else ""),
+        Field("REF_PSI", "That exon's measured inclusion, where one is known",
+              lambda score: score.inclusion and score.inclusion.ref_psi),
+        Field("DELTA_PSI", "Predicted change in that exon's inclusion",
+              lambda score: score.inclusion and score.inclusion.delta_psi, tag="SPTX_DPSI"),
         Field("MODEL", "The model that gave the score", at("model"), _escaped),
     ]
     # fmt: on

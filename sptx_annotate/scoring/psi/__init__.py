@@ -1,0 +1,1 @@
+"""The change in exon inclusion (ΔΨ), after PredPSI-SVR."""

@@ -1,0 +1,102 @@
+"""What the ΔΨ models know of one variant and its exon. Training and scoring both call this."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sptx_annotate.alleles.alignment import Comparison
+from sptx_annotate.genome.conservation import Conservation
+from sptx_annotate.genome.genes import Gene
+from sptx_annotate.genome.sequence import encode
+from sptx_annotate.scoring.psi.exons import Exon
+from sptx_annotate.scoring.psi.signals import MOTIF, SITE_SPANS, Signals, motif_indices
+
+REACH = 100
+"""Sites further from the edit count as unchanged, whatever --distance is."""
+FEATURES = (
+    *(
+        f"{site}_{what}"
+        for site in ("acceptor", "donor")
+        for what in (
+            "strength",
+            "strength_alt",
+            "strength_change",
+            "odds",
+            "odds_change",
+            "change",
+            "rival",
+        )
+    ),
+    *("motif_change", "enhancers_gained", "silencers_gained", "enhancers_lost", "silencers_lost"),
+    *("exonic", "site_distance", "exon_length", "network_delta", "psi", "conservation"),
+)
+_CLIP = 1e-4
+_NO_SITE = -10.0
+_LONGEST_MOTIF_SCAN = 200
+
+
+@dataclass
+class Featurizer:
+    signals: Signals
+    conservation: Conservation | None = None
+
+    def __call__(self, comparison: Comparison, gene: Gene, exon: Exon) -> list[float]:
+        """In the order of FEATURES. Ψ is NaN where it is not known."""
+        edit, (start, end) = comparison.edit, exon.span
+        changes = comparison.alt[:, :2] - comparison.ref[:, :2]
+        sites = gene.sites_of(exon.span)
+        values = []
+        for kind, site in enumerate(sites):
+            values += self._site(comparison, kind, site)
+            values.append(max(0.0, float(changes[:, kind].max()) - max(values[-1], 0)))
+        exonic = start < edit.end and edit.start < end
+        distance = min(max(site - edit.end + 1, edit.start - site, 0) for site in sites)
+        return [
+            *values,
+            *(self._motifs(comparison) if exonic else [0.0] * 5),
+            float(exonic),
+            math.log1p(distance),
+            math.log(end - start),
+            float(changes.flat[np.abs(changes).argmax()]),
+            math.nan if exon.psi is None else exon.psi,
+            self.conservation.mean(edit.contig, edit.start, edit.end) if self.conservation else 0.0,
+        ]
+
+    def _site(self, comparison: Comparison, kind: int, position: int) -> list[float]:
+        ref, alt = comparison.bases
+        offset, (low, high) = comparison.offset(position), SITE_SPANS[kind]
+        if (row := comparison.row(position)) is None:
+            return [0.0] * 6
+        strength = changed = float(
+            self.signals.strength(encode(ref.cut(offset + low, offset + high)), kind)
+        )
+        if offset + high > 0 and offset + low < ref.length:
+            moved = comparison.alt_offset(row)
+            if moved is None:
+                changed = _NO_SITE
+            else:
+                changed = float(
+                    self.signals.strength(encode(alt.cut(moved + low, moved + high)), kind)
+                )
+        before, after = comparison.ref.item(row, kind), comparison.alt.item(row, kind)
+        odds = _logit(before)
+        return [strength, changed, changed - strength, odds, _logit(after) - odds, after - before]
+
+    def _motifs(self, comparison: Comparison) -> list[float]:
+        ref, alt = (
+            motif_indices(
+                encode(bases.cut(1 - MOTIF, min(bases.length, _LONGEST_MOTIF_SCAN) + MOTIF - 1))
+            )
+            for bases in comparison.bases
+        )
+        before, after = (
+            self.signals.motifs[ref].sum(0).tolist(),
+            self.signals.motifs[alt].sum(0).tolist(),
+        )
+        change, *counts = (new - old for old, new in zip(before, after, strict=True))
+        return [change, *(max(count, 0) for count in counts), *(max(-count, 0) for count in counts)]
+
+
+def _logit(probability: float) -> float:
+    return math.log((probability + _CLIP) / (1 - probability + _CLIP))

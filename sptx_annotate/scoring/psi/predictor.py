@@ -1,0 +1,48 @@
+"""A bundle's ΔΨ model."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sptx_annotate.alleles.alignment import Comparison
+from sptx_annotate.errors import InputError
+from sptx_annotate.genome.conservation import Conservation
+from sptx_annotate.genome.genes import Gene
+from sptx_annotate.runtime.bundle import Bundle
+from sptx_annotate.runtime.devices import Device
+from sptx_annotate.scoring.psi.exons import Exon
+from sptx_annotate.scoring.psi.features import REACH, Featurizer
+from sptx_annotate.scoring.psi.signals import Signals
+from sptx_annotate.scoring.results import DECIMALS, Inclusion
+
+PSI_GRAPH, PSI_SIGNALS = "psi.onnx", "psi-signals.npz"
+
+
+class PsiPredictor:
+    def __init__(self, bundle: Bundle, conservation: Path | None) -> None:
+        self.bundle = bundle
+        trained_with = bool(bundle.manifest.psi.get("conservation"))
+        if trained_with != bool(conservation):
+            raise InputError(
+                f"The ΔΨ model of {bundle.manifest.name} was trained "
+                f"{'with' if trained_with else 'without'} conservation. "
+                f"{'Give its bigWig with' if trained_with else 'Train one with it, or leave out'} --conservation."
+            )
+        signals = Signals.from_bytes(bundle.read(PSI_SIGNALS))
+        self._features = Featurizer(signals, Conservation(conservation) if conservation else None)
+        self._session = Device().session(bundle, PSI_GRAPH)
+
+    def predict(self, cases: list[tuple[Comparison, Gene, Exon]]) -> list[Inclusion]:
+        rows = [
+            self._features(comparison.within(REACH), gene, exon) for comparison, gene, exon in cases
+        ]
+        changes = self._session.run(None, {"features": np.array(rows, np.float32)})[0].tolist()
+        results = []
+        for (_, _, exon), change in zip(cases, changes, strict=True):
+            # Rounded first, so that the sum stays within 0 to 1 as it is written too.
+            psi = None if exon.psi is None else round(exon.psi, DECIMALS)
+            low, high = (-1.0, 1.0) if psi is None else (-psi, 1 - psi)
+            results.append(
+                Inclusion(exon.span[0] + 1, exon.span[1], psi, min(max(change, low), high))
+            )
+        return results
