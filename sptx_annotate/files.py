@@ -30,6 +30,12 @@ def text_lines(path: Path) -> Iterator[tuple[int, str]]:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
+def shipped(name: str) -> Path:
+    """A folder that lies inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` only if the block succeeds."""

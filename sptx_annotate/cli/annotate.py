@@ -8,7 +8,14 @@ from typing import Any
 
 import click
 
-from sptx_annotate.cli.options import PATH, open_annotator, scoring_options
+from sptx_annotate.cli.options import (
+    PATH,
+    chosen_regions,
+    open_annotator,
+    place_options,
+    quiet_option,
+    scoring_options,
+)
 from sptx_annotate.cli.running import CONTEXT, run
 from sptx_annotate.errors import InputError
 from sptx_annotate.streams.fields import Layout
@@ -17,7 +24,8 @@ from sptx_annotate.streams.formats import FORMATS, provenance
 from sptx_annotate.streams.output import open_output, output_type
 from sptx_annotate.streams.pipeline import annotate_records
 from sptx_annotate.streams.reader import VcfReader
-from sptx_annotate.streams.selection import Selection, regions_from
+from sptx_annotate.streams.selection import Selection
+from sptx_annotate.version import VERSION
 
 
 @click.command(context_settings=CONTEXT)
@@ -38,11 +46,11 @@ from sptx_annotate.streams.selection import Selection, regions_from
 )
 @scoring_options
 @click.option("--tissue-tags", default="", help="Tissues that get tags of their own, or all.")
-@click.option("-r", "--regions", help="Keep only records in 20:1-5000,X or in a BED file.")
+@place_options
 @click.option("--shard", metavar="I/N", help="Keep only the I-th of N parts, I from 1.")
 @click.option("--report", type=PATH, help="Write counts, skip reasons and timings as JSON.")
-@click.option("-q", "--quiet", is_flag=True, help="No progress and no summary.")
-@click.version_option(package_name="sptx-annotate")
+@quiet_option
+@click.version_option(VERSION)
 def annotate(source: str, output: Path | None, **options: Any) -> None:
     """Annotate the variants in IN with their effect on splicing.
 
@@ -50,14 +58,12 @@ def annotate(source: str, output: Path | None, **options: Any) -> None:
     """
     started = time.perf_counter()
     output = None if str(output) == "-" else output
+    _refuse_overwriting({"input": Path(source), "output": output, **options})
     with ExitStack() as stack:
         vcf = stack.enter_context(VcfReader(source))
         annotator = stack.enter_context(open_annotator(options, vcf))
         fit = FitCheck(vcf, annotator.reference)
-        regions = (
-            regions_from(options["regions"], annotator.reference) if options["regions"] else None
-        )
-        records = Selection(regions, options["shard"]).records(vcf)
+        records = Selection(chosen_regions(options, annotator), options["shard"]).records(vcf)
         format_name, kind = _formats(output, options, vcf)
         layout = Layout(annotator.tissues, options["tissue_tags"].replace(",", " ").split())
         written, audit = FORMATS[format_name](layout), provenance(annotator)
@@ -67,11 +73,20 @@ def annotate(source: str, output: Path | None, **options: Any) -> None:
         write(written.header(vcf.meta, vcf.column_line, audit))
         tally = annotate_records(annotator, records, written, write, fit, options["quiet"])
         if report:
-            counts = vars(tally) | {"total_seconds": time.perf_counter() - started}
+            counts = tally.report() | {"total_seconds": round(time.perf_counter() - started, 3)}
             facts = {"input": vcf.name, **audit, "device": str(annotator.device), **counts}
             report(json.dumps(facts, indent=2).encode() + b"\n")
     if not options["quiet"]:
         click.echo(tally.summary(annotator), err=True)
+
+
+def _refuse_overwriting(options: dict[str, Any]) -> None:
+    files: dict[object, str] = {}
+    for name, path in options.items():
+        if isinstance(path, Path) and str(path) != "-" and (path.is_file() or not path.exists()):
+            earlier = files.setdefault(path.resolve(), name)
+            if earlier != name and {earlier, name} & {"output", "report", "store"}:
+                raise InputError(f"{path} is both the {earlier} and the {name}. Name another file.")
 
 
 def _formats(output: Path | None, options: dict[str, Any], vcf: VcfReader) -> tuple[str, str]:

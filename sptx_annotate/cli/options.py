@@ -1,4 +1,4 @@
-"""The options of every command that scores variants."""
+"""The options that several commands share."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -7,46 +7,102 @@ from typing import Any, TypeVar
 
 import click
 
-from sptx_annotate.runtime.bundle import DEFAULT_MODEL
-from sptx_annotate.scoring.annotator import DEFAULT_DISTANCE, Annotator, Settings
+from sptx_annotate.errors import InputError
+from sptx_annotate.genome.gene_lists import find_genes, gene_names
+from sptx_annotate.genome.regions import Region
+from sptx_annotate.scoring.annotator import Annotator
+from sptx_annotate.scoring.settings import Settings
 from sptx_annotate.streams.fit import find_fasta
 from sptx_annotate.streams.reader import VcfReader
+from sptx_annotate.streams.selection import regions_from
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
 # fmt: off
-_SCORING = [
-    click.option("-f", "--fasta", type=PATH, help="Reference genome. Without it: SPTX_FASTA, then "
-                 "the one from `sptx reference add`, then the file named by ##reference."),
-    click.option("--genes", type=PATH, help="GTF or GFF3, in place of the bundled GENCODE genes."),
-    click.option("--model", default=DEFAULT_MODEL, help="A model's name, or a bundle's folder."),
-    click.option("-D", "--distance", default=DEFAULT_DISTANCE,
+fasta_option = click.option(
+    "-f", "--fasta", type=PATH, help="Reference genome. Without it: SPTX_FASTA, then the one from "
+    "`sptx reference add`, then the file named by ##reference.")
+genes_option = click.option(
+    "--genes", type=PATH, help="GTF or GFF3, in place of the bundled GENCODE genes.")
+quiet_option = click.option("-q", "--quiet", is_flag=True, help="No progress and no summary.")
+model_options = _together(
+    fasta_option,
+    genes_option,
+    click.option("--model", default=Settings.model, help="A model's name, or a bundle's folder."),
+    click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N."),
+    click.option("-t", "--threads", type=click.IntRange(1, 1024), help="Default: every core."),
+)
+expression_options = _together(
+    click.option("--expression", type=PATH, help="ASCOT NAUC or GTEx median TPM. A tissue is "
+                 "listed only where the gene's level is above the floor."),
+    click.option("--expression-floor", default=Settings.expression_floor, help="That floor."),
+)
+scoring_options = _together(
+    model_options,
+    click.option("-D", "--distance", default=Settings.distance,
                  help="How far from the variant to look for changed sites."),
     click.option("--mask", is_flag=True,
                  help="Ignore gains at annotated sites and losses at unannotated ones."),
-    click.option("--cutoff", default="default",
-                 help="The DELTA_SPLICE from which an event is named: a number, or the model's "
-                 "default, sensitive or precise."),
-    click.option("--tissue-percentile", default=99,
+    click.option("--cutoff", default=Settings.cutoff, help="The DELTA_SPLICE from which an event "
+                 "is named: a number, or the model's default, sensitive or precise."),
+    click.option("--tissue-percentile", default=Settings.tissue_percentile,
                  help="The line that a z-score must pass for its tissue to be listed: 95 or 99."),
-    click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N."),
-    click.option("-t", "--threads", type=click.IntRange(1, 1024), help="Default: every core."),
-]
+    expression_options,
+    click.option("--screen", is_flag=True, help="Score everything with the compact model, and "
+                 "with --model only what passes the screen's threshold."),
+    click.option("--screen-threshold", default=Settings.screen_threshold, help="That threshold."),
+    click.option("--delta-psi/--no-delta-psi", default=True,
+                 help="Predict the change in exon inclusion."),
+    click.option("--psi-tissue", help="Take wild-type Ψ from this tissue. Default: their mean."),
+    click.option("--psi", type=PATH, help="Your own wild-type Ψ: a table of exon and psi."),
+    click.option("--conservation", type=PATH, help="The bigWig that the ΔΨ model was trained with."),
+    click.option("--store", type=PATH, help="Keep scores in this file, and reuse those in it."),
+)
+gene_options = _together(
+    click.option("-g", "--gene", multiple=True, help="Only these genes: symbols or Ensembl IDs."),
+    click.option("--gene-list", type=PATH, help="Only the genes that this file names."),
+)
+place_options = _together(
+    click.option("-r", "--regions", help="Only these regions: 20:1-5000,X or a BED file."),
+    gene_options,
+)
 # fmt: on
 
 
-def scoring_options(command: Command) -> Command:
-    for option in reversed(_SCORING):
-        command = option(command)
-    return command
+def settings_from(options: dict[str, Any]) -> Settings:
+    return Settings(**{f.name: options[f.name] for f in fields(Settings) if f.name in options})
 
 
 def open_annotator(options: dict[str, Any], vcf: VcfReader | None = None) -> Annotator:
     return Annotator(
         options["fasta"] or find_fasta(vcf),
-        Settings(**{field.name: options[field.name] for field in fields(Settings)}),
+        settings_from(options),
         genes=options["genes"],
         device=options["device"],
         threads=options["threads"],
+        store=options.get("store"),
     )
+
+
+def chosen_regions(options: dict[str, Any], annotator: Annotator) -> list[Region] | None:
+    """The regions and the spans of the genes that `place_options` name, if they name any."""
+    genes = find_genes(annotator.genes, gene_names(options["gene"], options["gene_list"]))
+    regions = regions_from(options["regions"], annotator.reference) if options["regions"] else []
+    if absent := [
+        gene.symbol for gene in genes if not annotator.reference.find_contig(gene.contig)
+    ]:
+        raise InputError(
+            f"{annotator.reference.path} lacks the contig of {absent[0]}. Give a whole genome."
+        )
+    return regions + [Region(gene.contig, gene.start, gene.end) for gene in genes] or None

@@ -5,9 +5,25 @@ from importlib import import_module
 import click
 
 from sptx_annotate.cli.running import CONTEXT, run
+from sptx_annotate.version import VERSION
 
 _COMMANDS = {
     "reference": "Register reference genomes.",
+    "model": "Install, list and check models.",
+    "precompute": "Score every substitution in some genes or regions.",
+    "vep": "Install the plugin for Ensembl VEP.",
+    "explain": "Say and draw what one variant does to the transcript.",
+    "report": "Write an HTML report of an annotated VCF.",
+    "predict": "Write per-base site and tissue tracks.",
+    "mutagenesis": "Mutate every base around a site.",
+    "motifs": "Find the motifs on which tissue-variable sites depend.",
+    "enrich": "Test genes and tissues for enrichment in a cohort.",
+    "dataset": "Build training data from junction counts.",
+    "train": "Train a network from a recipe.",
+    "export": "Turn a checkpoint into a model bundle.",
+    "calibrate": "Set a bundle's z-scores and cut-offs.",
+    "evaluate": "Measure a model on genes or on an assay.",
+    "psi": "Train and measure ΔΨ models.",
 }
 
 
@@ -29,7 +45,7 @@ class _LazyGroup(click.Group):
 
 
 @click.group(cls=_LazyGroup, context_settings=CONTEXT)
-@click.version_option(package_name="sptx-annotate")
+@click.version_option(VERSION)
 def sptx() -> None:
     """The tools around sptx-annotate."""
 

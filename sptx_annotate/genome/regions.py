@@ -1,6 +1,7 @@
 """Regions as users write them: `20:1-12,000,000` lists and BED files."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,17 @@ class Region(NamedTuple):
 
     def contains(self, contig: str, start: int, end: int) -> bool:
         return contig_key(contig) == self.contig and self.start <= start and end <= self.end
+
+
+def merged(regions: Iterable[Region]) -> list[Region]:
+    """Sorted, with those that overlap joined."""
+    joined: list[Region] = []
+    for region in sorted(regions):
+        if joined and joined[-1].contig == region.contig and region.start <= joined[-1].end:
+            joined[-1] = joined[-1]._replace(end=max(joined[-1].end, region.end))
+        else:
+            joined.append(region)
+    return joined
 
 
 def parse_regions(text: str) -> list[Region]:

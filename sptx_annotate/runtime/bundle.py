@@ -11,13 +11,12 @@ from platformdirs import user_data_path
 
 from sptx_annotate.alleles.windows import Geometry
 from sptx_annotate.errors import InputError
-from sptx_annotate.files import replacing
+from sptx_annotate.files import replacing, shipped
 
 FORMAT = 1
 DEFAULT_MODEL = "compact"
 TRACKS_GRAPH = "tracks.onnx"
 _MANIFEST = "manifest.json"
-_PACKAGE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,4 @@ def user_models_folder() -> Path:
 def installed_models() -> dict[str, Path]:
     """By name. The bundled model comes last, so that nothing installed can stand in for it."""
     found = {path.parent.name: path.parent for path in user_models_folder().glob(f"*/{_MANIFEST}")}
-    in_wheel, in_checkout = (
-        root / "models" / DEFAULT_MODEL for root in (_PACKAGE, _PACKAGE.parent)
-    )
-    return found | {DEFAULT_MODEL: in_wheel if in_wheel.is_dir() else in_checkout}
+    return found | {DEFAULT_MODEL: shipped("models") / DEFAULT_MODEL}

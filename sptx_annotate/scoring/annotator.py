@@ -133,9 +133,9 @@ class Annotator:
             )
         own_psi = lent_psi = None
         if settings.delta_psi and self.bundle.manifest.psi:
-            own_psi = PsiPredictor(self.bundle, settings.files.get("conservation"))
+            own_psi = PsiPredictor(self.bundle, self.reference, settings.files.get("conservation"))
         elif settings.delta_psi:
-            lent_psi = PsiPredictor(compact, settings.files.get("conservation"))
+            lent_psi = PsiPredictor(compact, self.reference, settings.files.get("conservation"))
         threshold = min(settings.screen_threshold, self.cutoff - _HALF_A_DECIMAL)
 
         def passes_screen(task: Task) -> bool:

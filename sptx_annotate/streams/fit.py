@@ -11,7 +11,6 @@ from sptx_annotate.errors import InputError
 from sptx_annotate.genome.assemblies import detect_assembly
 from sptx_annotate.genome.reference import Reference
 from sptx_annotate.genome.registry import registered_references
-from sptx_annotate.scoring.results import AlleleScore
 from sptx_annotate.streams.reader import Record, VcfReader
 
 _NICKNAMES = {"GRCh37": r"grch37|hg19|b37|hs37|v37", "GRCh38": r"grch38|hg38|hs38|assembly38"}
@@ -63,16 +62,18 @@ class FitCheck:
             if declared[name] not in (None, 0, size := reference.lengths[own]):
                 raise self._misfit(f"{name} has {declared[name]} bases in the VCF and {size} here")
 
-    def see(self, record: Record, alleles: Sequence[AlleleScore]) -> None:
-        skips = {allele.skip for allele in alleles} - {Skip.SYMBOLIC, Skip.SPANNING_DELETION}
-        if Skip.UNKNOWN_CONTIG in skips:
+    def see(self, record: Record | None, outcomes: Sequence[str]) -> None:
+        """The outcome for each allele of a record, or of several that are known to fit."""
+        if Skip.UNKNOWN_CONTIG in outcomes:
             self._unknown = self._unknown or record
-        elif skips:
-            self._compared += 1
-            if Skip.REF_MISMATCH in skips:
-                self._wrong += 1
-                self._first_wrong = self._first_wrong or record
-                self._limit_wrong_alleles(_WRONG_TO_STOP_EARLY)
+            return
+        self._compared += (
+            len(outcomes) - outcomes.count(Skip.SYMBOLIC) - outcomes.count(Skip.SPANNING_DELETION)
+        )
+        if Skip.REF_MISMATCH in outcomes:
+            self._wrong += 1
+            self._first_wrong = self._first_wrong or record
+            self._limit_wrong_alleles(_WRONG_TO_STOP_EARLY)
 
     def finish(self) -> None:
         self._limit_wrong_alleles(_WRONG_TO_STOP)

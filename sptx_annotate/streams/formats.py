@@ -1,37 +1,56 @@
-"""Annotated records as VCF or as a table."""
+"""Annotated records as VCF or as a table.
+
+`render` turns the scores of a record's alleles into text, and `record` joins that to the record.
+"""
 
 import re
-from collections.abc import Sequence
-from importlib.metadata import version
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
 from urllib.parse import quote
 
 from sptx_annotate.scoring.annotator import Annotator
 from sptx_annotate.scoring.results import AlleleScore
 from sptx_annotate.streams.fields import Layout
 from sptx_annotate.streams.reader import INFO, Record
+from sptx_annotate.version import VERSION
 
 _OUR_HEADER_LINE = re.compile(r"##(INFO=<ID=SPTX(_\w+)?,|SPTX_\w+=)")
 _OUR_TAG = re.compile(rb"SPTX(_\w+)?(=|$)")
-_FORMULA = re.compile(r"[=+@\"]|-(?![\d.]+$)")
+_FORMULA = re.compile(r"[=+@\"]|-(?![\d.]+(e[+-]\d+)?$)")
 
 
 def provenance(annotator: Annotator) -> dict[str, str]:
     """What an audit needs to repeat the run."""
-    settings, manifest, genes = annotator.settings, annotator.bundle.manifest, annotator.genes
-    options = {**vars(settings), "cutoff": annotator.cutoff}
+    settings, genes, reference = annotator.settings, annotator.genes, annotator.reference
+    options = vars(settings) | {"cutoff": annotator.cutoff}
+    for name, path in settings.files.items():
+        content = (
+            f"{path.stat().st_size}"
+            if name == "conservation"
+            else sha256(path.read_bytes()).hexdigest()
+        )
+        options[name] = f"{path.name}:{content}"
     del options["model"]
+    *first, model = (
+        f"{bundle.manifest.name} sha256:{bundle.digest} {bundle.manifest.caveat}".strip()
+        for bundle in annotator.bundles
+    )
     return {
-        "version": version("sptx-annotate"),
-        "model": f"{manifest.name} sha256:{annotator.bundle.digest} {manifest.caveat}".strip(),
-        "reference": f"{annotator.reference.path.name} {annotator.reference.assembly or ''}".strip(),
+        "version": VERSION,
+        "model": model,
+        **({"first_model": first[0]} if first else {}),
+        "reference": f"{reference.path.name} {reference.assembly or ''}".strip(),
         "genes": f"{genes.name} sha256:{genes.digest}",
-        "options": " ".join(f"{name}:{value}" for name, value in options.items()),
+        "options": " ".join(
+            f"{name}:{value}" for name, value in options.items() if value is not None
+        ),
     }
 
 
 class VcfFormat:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
+        self.identity = layout.header_lines()
 
     def header(self, meta: Sequence[str], column_line: bytes, audit: dict[str, str]) -> bytes:
         lines = [line for line in meta if not _OUR_HEADER_LINE.match(line)]
@@ -43,14 +62,18 @@ class VcfFormat:
         ]
         return "\n".join([*lines, ""]).encode(errors="surrogateescape") + column_line + b"\n"
 
-    def record(self, record: Record, alleles: Sequence[AlleleScore]) -> bytes:
-        columns = record.columns
-        tags = [] if columns[INFO] in (b".", b"") else [columns[INFO].removesuffix(b";")]
-        if b"SPTX" in columns[INFO]:
-            tags = [tag for tag in tags[0].split(b";") if not _OUR_TAG.match(tag)]
-        if alleles:
-            tags.append(self._layout.info(alleles).encode())
-        return b"\t".join([*columns[:INFO], b";".join(tags) or b".", *columns[INFO + 1 :]]) + b"\n"
+    def render(self, alleles: Sequence[AlleleScore]) -> bytes:
+        return self._layout.info(alleles).encode()
+
+    def record(self, record: Record, rendered: bytes) -> bytes:
+        columns = record.columns.copy()
+        info = columns[INFO]
+        if b"SPTX" in info:
+            info = b";".join(tag for tag in info.split(b";") if not _OUR_TAG.match(tag))
+        if rendered and info not in (b".", b""):
+            rendered = info.removesuffix(b";") + b";" + rendered
+        columns[INFO] = rendered or info or b"."
+        return b"\t".join(columns) + b"\n"
 
 
 class TableFormat:
@@ -58,25 +81,32 @@ class TableFormat:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
+        self.identity = layout.names
 
     def header(self, meta: Sequence[str], column_line: bytes, audit: dict[str, str]) -> bytes:
-        return _row(["CHROM", "POS", "ID", "REF", *self._layout.names, "SKIP"])
+        return table_row(["CHROM", "POS", "ID", "REF", *self._layout.names, "SKIP"]).encode()
 
-    def record(self, record: Record, alleles: Sequence[AlleleScore]) -> bytes:
-        site = [column.decode(errors="replace") for column in record.columns[:4]]
+    def render(self, alleles: Sequence[AlleleScore]) -> bytes:
         blanks = [""] * len(self._layout.fields)
         rows = []
         for allele in alleles:
             rows += [[*self._layout.values(allele.allele, score), ""] for score in allele.genes]
             rows += [[allele.allele, *blanks, allele.skip]] if allele.skip else []
-        return b"".join(_row(site + row) for row in rows or [[".", *blanks, "no_change"]])
+        return "".join(map(table_row, rows or [[".", *blanks, "no_change"]])).encode()
+
+    def record(self, record: Record, rendered: bytes) -> bytes:
+        site = table_row(column.decode(errors="replace") for column in record.columns[:4])
+        start = site.replace("\n", "\t").encode()
+        return b"".join(start + row for row in rendered.splitlines(keepends=True))
 
 
-def _row(cells: list[str]) -> bytes:
+def table_row(cells: Iterable[object]) -> str:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    return (
-        "\t".join(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells) + "\n"
-    ).encode()
+    texts = (
+        f"{cell:z.4g}" if isinstance(cell, float) else str(cell).replace("\r", " ")
+        for cell in cells
+    )
+    return "\t".join(f"'{text}" if _FORMULA.match(text) else text for text in texts) + "\n"
 
 
 FORMATS: dict[str, type[VcfFormat | TableFormat]] = {"vcf": VcfFormat, "tsv": TableFormat}

@@ -11,35 +11,40 @@ from sptx_annotate.scoring.annotator import Annotator
 from sptx_annotate.scoring.results import AlleleScore
 from sptx_annotate.streams.fit import FitCheck
 from sptx_annotate.streams.formats import TableFormat, VcfFormat
+from sptx_annotate.streams.memo import Finished, Memo
 from sptx_annotate.streams.output import Write
 from sptx_annotate.streams.reader import Record
+
+_PASSED, _BELOW = "passed", "below"
 
 
 @dataclass
 class Tally:
     records: int = 0
-    scored: int = 0
-    passed: int = 0
-    """Alleles at or above the cut-off."""
-    skipped: Counter[str] = field(default_factory=Counter)
+    outcomes: Counter[str] = field(default_factory=Counter)
     seconds: float = 0
 
-    def add(self, alleles: Sequence[AlleleScore]) -> None:
-        self.records += 1
-        for allele in alleles:
-            if allele.skip:
-                self.skipped[allele.skip] += 1
-            else:
-                self.scored += 1
-                self.passed += any(score.consequence != "none" for score in allele.genes)
+    def report(self) -> dict[str, object]:
+        return {
+            "records": self.records,
+            "alleles_scored": self.outcomes[_PASSED] + self.outcomes[_BELOW],
+            "alleles_at_or_above_cutoff": self.outcomes[_PASSED],
+            "alleles_skipped": self._skipped,
+            "scoring_seconds": round(self.seconds, 3),
+        }
 
     def summary(self, annotator: Annotator) -> str:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.most_common())
+        passed, skipped = self.outcomes[_PASSED], self._skipped
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
         return (
             f"{self.records:,} records in {self.seconds:.1f} s with {annotator.bundle.manifest.name} "
-            f"on {annotator.device}: {self.scored:,} alleles scored, {self.passed:,} of them at or "
-            f"above {annotator.cutoff}; {self.skipped.total():,} skipped{reasons and f' ({reasons})'}"
+            f"on {annotator.device}: {passed + self.outcomes[_BELOW]:,} alleles scored, {passed:,} of them at or "
+            f"above {annotator.cutoff}; {sum(skipped.values()):,} skipped{reasons and f' ({reasons})'}"
         )
+
+    @property
+    def _skipped(self) -> dict[str, int]:
+        return {str(k): n for k, n in self.outcomes.most_common() if k not in (_PASSED, _BELOW)}
 
 
 def annotate_records(
@@ -51,15 +56,32 @@ def annotate_records(
     quiet: bool,
 ) -> Tally:
     tally, started = Tally(), time.perf_counter()
-    scored = annotator.score_all(records)
+    memo = Memo(annotator.shelf, output) if annotator.shelf else None
+    items: Iterable[Record | Finished] = memo.recall(records) if memo else records
     # disable=None shows the bar on a terminal only, which keeps it out of log files.
-    with tqdm(scored, unit=" records", delay=1, leave=False, disable=quiet or None) as progress:
-        for record, alleles in progress:
+    with tqdm(unit=" records", delay=1, leave=False, disable=quiet or None) as progress:
+        for item, alleles in annotator.score_all(items):
+            if isinstance(item, Finished):
+                count, outcomes, text = item.records, item.outcomes, item.text
+            else:
+                count, outcomes, rendered = 1, _outcomes(alleles), output.render(alleles)
+                text = output.record(item, rendered)
+                if memo:
+                    memo.keep(item, outcomes, rendered)
             if fit:
-                fit.see(record, alleles)
-            tally.add(alleles)
-            write(output.record(record, alleles))
+                fit.see(item if isinstance(item, Record) else None, outcomes)
+            tally.records += count
+            tally.outcomes.update(outcomes)
+            write(text)
+            progress.update(count)
     if fit:
         fit.finish()
     tally.seconds = time.perf_counter() - started
     return tally
+
+
+def _outcomes(alleles: Sequence[AlleleScore]) -> list[str]:
+    return [
+        allele.skip or (_PASSED if any(s.consequence != "none" for s in allele.genes) else _BELOW)
+        for allele in alleles
+    ]

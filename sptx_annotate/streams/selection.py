@@ -2,17 +2,17 @@
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path
 
 from sptx_annotate.errors import InputError
 from sptx_annotate.genome.assemblies import contig_key
 from sptx_annotate.genome.reference import Reference
-from sptx_annotate.genome.regions import Region, parse_regions, read_bed
-from sptx_annotate.streams.reader import Record, VcfReader
+from sptx_annotate.genome.regions import Region, merged, parse_regions, read_bed
+from sptx_annotate.streams.annotated import info_value
+from sptx_annotate.streams.reader import INFO, Record, VcfReader
 
 
 def regions_from(text: str, reference: Reference) -> list[Region]:
@@ -48,17 +48,12 @@ class Selection:
 
 
 def _overlapping(records: Iterable[Record], regions: list[Region]) -> Iterator[Record]:
-    by_contig: dict[str, list[Region]] = defaultdict(list)
-    for region in sorted(regions):
-        by_contig[region.contig].append(region)
-    starts = {contig: [region.start for region in listed] for contig, listed in by_contig.items()}
-    furthest = {
-        contig: [0, *accumulate((region.end for region in listed), max)]
-        for contig, listed in by_contig.items()
-    }
+    regions = merged(regions)
     for record in records:
-        key, start = contig_key(record.contig), record.position - 1
-        if key in starts and furthest[key][bisect_left(starts[key], start + len(record.ref))] > max(
-            start, 0
-        ):
+        key, start = contig_key(record.contig), max(record.position - 1, 0)
+        end = start + len(record.ref)
+        if b"END=" in record.columns[INFO] and (declared := info_value(record, "END")).isdecimal():
+            end = max(end, int(declared))
+        before = bisect_left(regions, (key, end))
+        if before and regions[before - 1].overlaps(key, start, end):
             yield record

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from sptx_annotate.alleles.alignment import Comparison
 from sptx_annotate.genome.conservation import Conservation
 from sptx_annotate.genome.genes import Gene
-from sptx_annotate.genome.sequence import encode
+from sptx_annotate.genome.reference import Reference
+from sptx_annotate.genome.sequence import encode, on_strand
 from sptx_annotate.scoring.psi.exons import Exon
 from sptx_annotate.scoring.psi.signals import MOTIF, SITE_SPANS, Signals, motif_indices
 
@@ -38,8 +40,14 @@ _LONGEST_MOTIF_SCAN = 200
 
 @dataclass
 class Featurizer:
+    reference: Reference
     signals: Signals
     conservation: Conservation | None = None
+
+    def __post_init__(self) -> None:
+        self._strength = lru_cache(maxsize=1024)(
+            lambda bases, kind: float(self.signals.strength(encode(bases), kind))
+        )
 
     def __call__(self, comparison: Comparison, gene: Gene, exon: Exon) -> list[float]:
         """In the order of FEATURES. Ψ is NaN where it is not known."""
@@ -64,21 +72,22 @@ class Featurizer:
         ]
 
     def _site(self, comparison: Comparison, kind: int, position: int) -> list[float]:
-        ref, alt = comparison.bases
+        (ref, alt), strand = comparison.bases, comparison.strand
         offset, (low, high) = comparison.offset(position), SITE_SPANS[kind]
-        if (row := comparison.row(position)) is None:
-            return [0.0] * 6
-        strength = changed = float(
-            self.signals.strength(encode(ref.cut(offset + low, offset + high)), kind)
+        start = position + low if strand > 0 else position + 1 - high
+        bases = on_strand(
+            self.reference.fetch(comparison.edit.contig, start, start + high - low), strand
         )
+        strength = changed = self._strength(bases, kind)
+        if (row := comparison.row(position)) is None:
+            return [strength, strength, 0.0, 0.0, 0.0, 0.0]
         if offset + high > 0 and offset + low < ref.length:
             moved = comparison.alt_offset(row)
-            if moved is None:
-                changed = _NO_SITE
-            else:
-                changed = float(
-                    self.signals.strength(encode(alt.cut(moved + low, moved + high)), kind)
-                )
+            changed = (
+                _NO_SITE
+                if moved is None
+                else self._strength(alt.cut(moved + low, moved + high), kind)
+            )
         before, after = comparison.ref.item(row, kind), comparison.alt.item(row, kind)
         odds = _logit(before)
         return [strength, changed, changed - strength, odds, _logit(after) - odds, after - before]

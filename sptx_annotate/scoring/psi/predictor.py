@@ -8,6 +8,7 @@ from sptx_annotate.alleles.alignment import Comparison
 from sptx_annotate.errors import InputError
 from sptx_annotate.genome.conservation import Conservation
 from sptx_annotate.genome.genes import Gene
+from sptx_annotate.genome.reference import Reference
 from sptx_annotate.runtime.bundle import Bundle
 from sptx_annotate.runtime.devices import Device
 from sptx_annotate.scoring.psi.exons import Exon
@@ -19,7 +20,7 @@ PSI_GRAPH, PSI_SIGNALS = "psi.onnx", "psi-signals.npz"
 
 
 class PsiPredictor:
-    def __init__(self, bundle: Bundle, conservation: Path | None) -> None:
+    def __init__(self, bundle: Bundle, reference: Reference, conservation: Path | None) -> None:
         self.bundle = bundle
         trained_with = bool(bundle.manifest.psi.get("conservation"))
         if trained_with != bool(conservation):
@@ -29,7 +30,9 @@ class PsiPredictor:
                 f"{'Give its bigWig with' if trained_with else 'Train one with it, or leave out'} --conservation."
             )
         signals = Signals.from_bytes(bundle.read(PSI_SIGNALS))
-        self._features = Featurizer(signals, Conservation(conservation) if conservation else None)
+        self._features = Featurizer(
+            reference, signals, Conservation(conservation) if conservation else None
+        )
         self._session = Device().session(bundle, PSI_GRAPH)
 
     def predict(self, cases: list[tuple[Comparison, Gene, Exon]]) -> list[Inclusion]:

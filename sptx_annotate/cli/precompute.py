@@ -1,0 +1,49 @@
+"""sptx precompute"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import pysam
+
+from sptx_annotate.cli.options import (
+    PATH,
+    chosen_regions,
+    open_annotator,
+    place_options,
+    quiet_option,
+    scoring_options,
+)
+from sptx_annotate.errors import InputError
+from sptx_annotate.files import replacing
+from sptx_annotate.streams.fields import Layout
+from sptx_annotate.streams.formats import VcfFormat, provenance
+from sptx_annotate.streams.output import open_output
+from sptx_annotate.streams.pipeline import annotate_records
+from sptx_annotate.streams.precompute import COLUMN_LINE, contig_lines, substitutions
+
+
+@click.command()
+@click.option("-o", "--output", type=PATH, required=True, help="A .vcf.gz, indexed with tabix.")
+@place_options
+@scoring_options
+@quiet_option
+def command(output: Path, quiet: bool, **options: Any) -> None:
+    """Score every substitution in some genes or regions."""
+    if output.suffix != ".gz":
+        raise InputError(f"{output} will be bgzipped. Give it a name that ends in .vcf.gz.")
+    with open_annotator(options) as annotator:
+        if (regions := chosen_regions(options, annotator)) is None:
+            raise InputError("Say what to score, with --gene, --gene-list or --regions.")
+        written, reference = VcfFormat(Layout(annotator.tissues)), annotator.reference
+        index = output.with_name(f"{output.name}.tbi")
+        with open_output(output, "z") as write:
+            write(written.header(contig_lines(reference), COLUMN_LINE, provenance(annotator)))
+            tally = annotate_records(
+                annotator, substitutions(reference, regions), written, write, None, quiet
+            )
+            index.unlink(missing_ok=True)
+        with replacing(index) as partial:
+            pysam.tabix_index(str(output), preset="vcf", index=str(partial), force=True)
+    if not quiet:
+        click.echo(tally.summary(annotator), err=True)
