@@ -1,1 +1,1 @@
-"""Explanations of single variants and statistics over cohorts."""
+"""Explanations, mutagenesis, motifs, cohort statistics and plots."""

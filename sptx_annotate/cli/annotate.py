@@ -14,6 +14,7 @@ from sptx_annotate.cli.options import (
     open_annotator,
     place_options,
     quiet_option,
+    refuse_overwriting,
     scoring_options,
 )
 from sptx_annotate.cli.running import CONTEXT, run
@@ -58,7 +59,7 @@ def annotate(source: str, output: Path | None, **options: Any) -> None:
     """
     started = time.perf_counter()
     output = None if str(output) == "-" else output
-    _refuse_overwriting({"input": Path(source), "output": output, **options})
+    refuse_overwriting({"input": Path(source), "output": output, **options})
     with ExitStack() as stack:
         vcf = stack.enter_context(VcfReader(source))
         annotator = stack.enter_context(open_annotator(options, vcf))
@@ -78,15 +79,6 @@ def annotate(source: str, output: Path | None, **options: Any) -> None:
             report(json.dumps(facts, indent=2).encode() + b"\n")
     if not options["quiet"]:
         click.echo(tally.summary(annotator), err=True)
-
-
-def _refuse_overwriting(options: dict[str, Any]) -> None:
-    files: dict[object, str] = {}
-    for name, path in options.items():
-        if isinstance(path, Path) and str(path) != "-" and (path.is_file() or not path.exists()):
-            earlier = files.setdefault(path.resolve(), name)
-            if earlier != name and {earlier, name} & {"output", "report", "store"}:
-                raise InputError(f"{path} is both the {earlier} and the {name}. Name another file.")
 
 
 def _formats(output: Path | None, options: dict[str, Any], vcf: VcfReader) -> tuple[str, str]:

@@ -106,3 +106,12 @@ def chosen_regions(options: dict[str, Any], annotator: Annotator) -> list[Region
             f"{annotator.reference.path} lacks the contig of {absent[0]}. Give a whole genome."
         )
     return regions + [Region(gene.contig, gene.start, gene.end) for gene in genes] or None
+
+
+def refuse_overwriting(options: dict[str, Any]) -> None:
+    files: dict[object, str] = {}
+    for name, path in options.items():
+        if isinstance(path, Path) and str(path) != "-" and (path.is_file() or not path.exists()):
+            earlier = files.setdefault(path.resolve(), name)
+            if earlier != name and {earlier, name} & {"output", "report", "store"}:
+                raise InputError(f"{path} is both the {earlier} and the {name}. Name another file.")

@@ -18,6 +18,9 @@ _LENGTHS = {
         83257441, 80373285, 58617616, 64444167, 46709983, 50818468, 156040895, 57227415,
     ],
 }
+_GRCH37_VERSIONS = [
+    10, 11, 11, 11, 9, 11, 13, 10, 11, 10, 9, 11, 10, 8, 9, 9, 10, 9, 9, 10, 8, 10, 10, 9,
+]
 # fmt: on
 ASSEMBLIES = {name: dict(zip(_CHROMOSOMES, sizes, strict=True)) for name, sizes in _LENGTHS.items()}
 _ALIASES = {"M": "MT", "NC_012920": "MT"} | {
@@ -40,3 +43,11 @@ def detect_assembly(lengths: Mapping[str, int]) -> str | None:
         if 2 * sum(matches) > len(matches):
             return assembly
     return None
+
+
+def accession_assembly(name: str) -> str | None:
+    """The assembly that a versioned RefSeq accession, such as NC_000020.10, belongs to."""
+    match = re.fullmatch(r"NC_0000(\d\d)\.(\d+)", name.upper())
+    if not match or not 1 <= int(match[1]) <= len(_GRCH37_VERSIONS):
+        return None
+    return {0: "GRCh37", 1: "GRCh38"}.get(int(match[2]) - _GRCH37_VERSIONS[int(match[1]) - 1])

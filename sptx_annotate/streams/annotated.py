@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import unquote
 
 from sptx_annotate.errors import InputError
@@ -32,11 +33,25 @@ class AnnotatedVcf:
         self.provenance = {
             k: unquote(v) for k, v in re.findall(r"^##SPTX_(\w+)=(.*)", header, re.M)
         }
-        self.options = dict(re.findall(r"(\w+):(\S+)", self.provenance.get("options", "")))
         self.samples = self.vcf.column_line.decode(errors="replace").split("\t")[INFO + 2 :]
 
     def __iter__(self) -> Iterator[tuple[Record, list[Entry]]]:
         return ((record, self.entries(record)) for record in self.vcf)
+
+    def settings(self) -> dict[str, Any]:
+        """Those of the run's settings that DELTA_SPLICE and Consequence depend on."""
+        options = dict(re.findall(r"(\w+):(\S+)", self.provenance.get("options", "")))
+        try:
+            return {
+                "distance": int(options["distance"]),
+                "mask": options["mask"] == "True",
+                "cutoff": float(options["cutoff"]),
+                "delta_psi": False,
+            }
+        except (KeyError, ValueError) as error:
+            raise InputError(
+                f"{self.vcf.name} has lost its ##SPTX_options line. Annotate it again."
+            ) from error
 
     def entries(self, record: Record) -> list[Entry]:
         """Those of the record's own alleles: `bcftools norm -m-` copies all to each part."""

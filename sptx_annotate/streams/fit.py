@@ -11,12 +11,14 @@ from sptx_annotate.errors import InputError
 from sptx_annotate.genome.assemblies import detect_assembly
 from sptx_annotate.genome.reference import Reference
 from sptx_annotate.genome.registry import registered_references
-from sptx_annotate.streams.reader import Record, VcfReader
+from sptx_annotate.scoring.results import Variant
+from sptx_annotate.streams.reader import VcfReader
 
 _NICKNAMES = {"GRCh37": r"grch37|hg19|b37|hs37|v37", "GRCh38": r"grch38|hg38|hs38|assembly38"}
 _WRONG_SHARE = 0.2
 """Another assembly gets three in four REF alleles wrong."""
 _WRONG_TO_STOP_EARLY, _WRONG_TO_STOP = 20, 3
+_NOT_COMPARED = Skip.SYMBOLIC, Skip.SPANNING_DELETION, Skip.UNKNOWN_CONTIG
 
 
 def vcf_assembly(vcf: VcfReader) -> str | None:
@@ -47,12 +49,36 @@ def find_fasta(vcf: VcfReader | None) -> Path:
     )
 
 
+class WrongAlleles:
+    """Tells stray wrong REF alleles from the many of another assembly."""
+
+    def __init__(self) -> None:
+        self.compared = self._wrong = 0
+        self._first = ""
+
+    def see(self, outcomes: Sequence[str], place: str) -> bool:
+        """Counts the alleles of one record, or of several that fit. True once the run must stop."""
+        self.compared += len(outcomes) - sum(map(outcomes.count, _NOT_COMPARED))
+        if Skip.REF_MISMATCH not in outcomes:
+            return False
+        self._wrong += 1
+        self._first = self._first or place
+        return self.too_many(_WRONG_TO_STOP_EARLY)
+
+    def too_many(self, least: int = _WRONG_TO_STOP) -> bool:
+        return self._wrong >= least and self._wrong > _WRONG_SHARE * self.compared
+
+    def __str__(self) -> str:
+        return (
+            f"{self._wrong} of {self.compared} REF alleles differ from it, the first {self._first}"
+        )
+
+
 class FitCheck:
     def __init__(self, vcf: VcfReader, reference: Reference) -> None:
         self._vcf, self._reference = vcf, reference
-        self._compared = self._wrong = 0
-        self._first_wrong: Record | None = None
-        self._unknown: Record | None = None
+        self._wrong = WrongAlleles()
+        self._unknown_contig = ""
         declared = vcf.contig_lengths
         shared = {name: own for name in declared if (own := reference.find_contig(name))}
         self._declares_shared_contig = bool(shared)
@@ -62,32 +88,18 @@ class FitCheck:
             if declared[name] not in (None, 0, size := reference.lengths[own]):
                 raise self._misfit(f"{name} has {declared[name]} bases in the VCF and {size} here")
 
-    def see(self, record: Record | None, outcomes: Sequence[str]) -> None:
-        """The outcome for each allele of a record, or of several that are known to fit."""
+    def see(self, record: Variant, outcomes: Sequence[str]) -> None:
         if Skip.UNKNOWN_CONTIG in outcomes:
-            self._unknown = self._unknown or record
-            return
-        self._compared += (
-            len(outcomes) - outcomes.count(Skip.SYMBOLIC) - outcomes.count(Skip.SPANNING_DELETION)
-        )
-        if Skip.REF_MISMATCH in outcomes:
-            self._wrong += 1
-            self._first_wrong = self._first_wrong or record
-            self._limit_wrong_alleles(_WRONG_TO_STOP_EARLY)
+            self._unknown_contig = self._unknown_contig or record.contig
+        elif self._wrong.see(outcomes, f"at {record.contig}:{record.position}"):
+            raise self._misfit(str(self._wrong))
 
     def finish(self) -> None:
-        self._limit_wrong_alleles(_WRONG_TO_STOP)
-        if self._unknown and not self._compared and not self._declares_shared_contig:
+        if self._wrong.too_many():
+            raise self._misfit(str(self._wrong))
+        if self._unknown_contig and not self._wrong.compared and not self._declares_shared_contig:
             raise self._misfit(
-                f"they have no contig in common (the VCF has {self._unknown.contig})"
-            )
-
-    def _limit_wrong_alleles(self, least: int) -> None:
-        first = self._first_wrong
-        if first and self._wrong >= least and self._wrong > _WRONG_SHARE * self._compared:
-            raise self._misfit(
-                f"{self._wrong} of {self._compared} REF alleles differ from it, the first on line "
-                f"{first.line} ({first.contig}:{first.position} {first.ref[:20]})"
+                f"they have no contig in common (the VCF has {self._unknown_contig})"
             )
 
     def _misfit(self, cause: str) -> InputError:

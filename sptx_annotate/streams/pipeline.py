@@ -69,7 +69,7 @@ def annotate_records(
                 if memo:
                     memo.keep(item, outcomes, rendered)
             if fit:
-                fit.see(item if isinstance(item, Record) else None, outcomes)
+                fit.see(item, outcomes)
             tally.records += count
             tally.outcomes.update(outcomes)
             write(text)

@@ -11,13 +11,14 @@ import numpy as np
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.optim import Optimizer
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from sptx_annotate.errors import InputError, SptxError
 from sptx_annotate.training.checkpoints import build_network, load_checkpoint, save_checkpoint
 from sptx_annotate.training.objective import Draw, Objective
-from sptx_annotate.training.optimizers import Optimizers
+from sptx_annotate.training.optimizers import make_optimizers
 from sptx_annotate.training.precision import has_fast_bfloat16
 from sptx_annotate.training.recipe import Recipe, Stage
 
@@ -61,11 +62,13 @@ class Trainer:
             frozen = [network.get_submodule(name).requires_grad_(False) for name in stage.frozen]
         except AttributeError as error:
             raise InputError(f"Stage {stage.name}: {error}. Correct part or frozen.") from error
-        optimizers = Optimizers(stage.optimizer, network, stage.weight_decay)
+        optimizers = make_optimizers(stage.optimizer, network, stage.weight_decay)
         done, finished = self._resume(stage, optimizers)
         if finished:
             return
         objective = make_objective(stage)
+        if stage.compile:
+            network.compile()  # type: ignore[no-untyped-call]
         epoch_steps = stage.steps or math.ceil(objective.examples / stage.batch)
         if not epoch_steps:
             raise InputError(f"Stage {stage.name} makes its own examples, so give it `steps`.")
@@ -88,12 +91,14 @@ class Trainer:
             self._average_gradients(network)
             if not nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
                 raise SptxError(f"Stage {stage.name} diverged at step {step}. Lower learning_rate.")
-            optimizers.step(stage.rate_at(step, epoch_steps))
+            for optimizer in optimizers:
+                optimizer.param_groups[0]["lr"] = stage.rate_at(step, epoch_steps)
+                optimizer.step()
             for name, loss in losses.items():
                 sums[name].append(loss.item())
             if leads and ((step + 1) % stage.checkpoint_steps == 0 or step + 1 == total):
                 self._save(stage, optimizers, step + 1, total)
-                with torch.no_grad():
+                with torch.no_grad(), torch.compiler.set_stance("force_eager"):
                     figures = objective.validate(network.eval())
                 figures |= {f"loss/{name}": float(np.mean(sums.pop(name))) for name in losses}
                 self._log(stage, step + 1, figures)
@@ -109,7 +114,7 @@ class Trainer:
             ):  # type: ignore[no-untyped-call]
                 gradient.copy_(mean.view(gradient.shape))
 
-    def _resume(self, stage: Stage, optimizers: Optimizers) -> tuple[int, bool]:
+    def _resume(self, stage: Stage, optimizers: list[Optimizer]) -> tuple[int, bool]:
         """The steps that the stage's checkpoint has behind it, and whether they are all."""
         if not self._path(stage).exists():
             return 0, False
@@ -120,17 +125,17 @@ class Trainer:
                 "Train into a new folder."
             )
         self._network.load_state_dict(checkpoint["weights"])
-        for part, state in zip(optimizers.parts, checkpoint["optimizers"], strict=True):
+        for part, state in zip(optimizers, checkpoint["optimizers"], strict=True):
             part.load_state_dict(state)
         return checkpoint["step"], checkpoint["finished"] and checkpoint["stage"] == asdict(stage)
 
-    def _save(self, stage: Stage, optimizers: Optimizers, step: int, total: int) -> None:
+    def _save(self, stage: Stage, optimizers: list[Optimizer], step: int, total: int) -> None:
         save_checkpoint(
             self._path(stage),
             network=self._recipe.network,
             bundle=self._bundle,
             weights=self._network.state_dict(),
-            optimizers=[part.state_dict() for part in optimizers.parts],
+            optimizers=[part.state_dict() for part in optimizers],
             stage=asdict(stage),
             step=step,
             finished=step == total,
