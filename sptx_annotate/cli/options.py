@@ -8,8 +8,13 @@ from typing import Any, TypeVar
 import click
 
 from sptx_annotate.errors import InputError
+from sptx_annotate.genome.assemblies import contig_key
 from sptx_annotate.genome.gene_lists import find_genes, gene_names
-from sptx_annotate.genome.regions import Region
+from sptx_annotate.genome.genes import Gene
+from sptx_annotate.genome.regions import Region, merged
+from sptx_annotate.runtime.bundle import Bundle
+from sptx_annotate.runtime.devices import Device, usable_cores
+from sptx_annotate.runtime.model import Model
 from sptx_annotate.scoring.annotator import Annotator
 from sptx_annotate.scoring.settings import Settings
 from sptx_annotate.streams.fit import find_fasta
@@ -20,7 +25,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -36,19 +41,19 @@ fasta_option = click.option(
 genes_option = click.option(
     "--genes", type=PATH, help="GTF or GFF3, in place of the bundled GENCODE genes.")
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="No progress and no summary.")
-model_options = _together(
+model_options = together(
     fasta_option,
     genes_option,
     click.option("--model", default=Settings.model, help="A model's name, or a bundle's folder."),
     click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N."),
     click.option("-t", "--threads", type=click.IntRange(1, 1024), help="Default: every core."),
 )
-expression_options = _together(
+expression_options = together(
     click.option("--expression", type=PATH, help="ASCOT NAUC or GTEx median TPM. A tissue is "
                  "listed only where the gene's level is above the floor."),
     click.option("--expression-floor", default=Settings.expression_floor, help="That floor."),
 )
-scoring_options = _together(
+scoring_options = together(
     model_options,
     click.option("-D", "--distance", default=Settings.distance,
                  help="How far from the variant to look for changed sites."),
@@ -69,11 +74,11 @@ scoring_options = _together(
     click.option("--conservation", type=PATH, help="The bigWig that the ΔΨ model was trained with."),
     click.option("--store", type=PATH, help="Keep scores in this file, and reuse those in it."),
 )
-gene_options = _together(
+gene_options = together(
     click.option("-g", "--gene", multiple=True, help="Only these genes: symbols or Ensembl IDs."),
     click.option("--gene-list", type=PATH, help="Only the genes that this file names."),
 )
-place_options = _together(
+place_options = together(
     click.option("-r", "--regions", help="Only these regions: 20:1-5000,X or a BED file."),
     gene_options,
 )
@@ -115,3 +120,27 @@ def refuse_overwriting(options: dict[str, Any]) -> None:
             earlier = files.setdefault(path.resolve(), name)
             if earlier != name and {earlier, name} & {"output", "report", "store"}:
                 raise InputError(f"{path} is both the {earlier} and the {name}. Name another file.")
+
+
+def chosen_genes(options: dict[str, Any], annotator: Annotator) -> list[Gene]:
+    """The named genes and those within the regions, or else all that the reference holds."""
+    reference = annotator.reference
+    named = find_genes(annotator.genes, gene_names(options["gene"], options["gene_list"]))
+    regions = regions_from(options["regions"], reference) if options["regions"] else []
+    if not named and not regions:
+        regions = [Region(contig_key(name), 0, size) for name, size in reference.lengths.items()]
+    within = (
+        gene
+        for region in merged(regions)
+        if (contig := reference.find_contig(region.contig))
+        for gene in annotator.genes.overlapping(
+            contig, region.start, min(region.end, reference.lengths[contig])
+        )
+        if region.contains(contig, gene.start, gene.end)
+    )
+    return list({(gene.id, gene.contig): gene for gene in (*named, *within)}.values())
+
+
+def open_model(options: dict[str, Any]) -> Model:
+    device, threads = Device.choose(options["device"]), options["threads"] or usable_cores()
+    return Model(Bundle.open(options["model"]), device, threads)

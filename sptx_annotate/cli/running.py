@@ -12,6 +12,7 @@ from sptx_annotate.errors import SptxError
 CONTEXT = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100}
 _EXTRAS = {
     "train": {"torch", "onnx", "pandas", "sklearn", "sinkhorn_transformer", "tensorboard"},
+    "conservation": {"pyBigWig"},
 }
 
 

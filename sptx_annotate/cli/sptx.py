@@ -19,6 +19,7 @@ _COMMANDS = {
     "motifs": "Find the motifs on which tissue-variable sites depend.",
     "enrich": "Test genes and tissues for enrichment in a cohort.",
     "dataset": "Build training data from junction counts.",
+    "corpus": "Label sequence with the teacher, for distillation.",
     "train": "Train a network from a recipe.",
     "export": "Turn a checkpoint into a model bundle.",
     "calibrate": "Set a bundle's z-scores and cut-offs.",

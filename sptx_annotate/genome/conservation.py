@@ -29,3 +29,13 @@ class Conservation:
         if not 0 <= start < end <= size:
             return 0.0
         return float(np.nan_to_num(self._file.values(name, start, end)).mean())
+
+
+def write_bigwig(path: Path, scores: dict[str, list[float]], start: int) -> None:
+    """A run of scores from `start` on each contig."""
+    import pyBigWig
+
+    with pyBigWig.open(str(path), "w") as file:
+        file.addHeader([(name, start + len(values)) for name, values in scores.items()], maxZooms=0)
+        for name, values in scores.items():
+            file.addEntries(name, start, values=values, span=1, step=1)

@@ -16,6 +16,7 @@ from sptx_annotate.files import replacing, shipped
 FORMAT = 1
 DEFAULT_MODEL = "compact"
 TRACKS_GRAPH = "tracks.onnx"
+UNCALIBRATED = "Not calibrated: run sptx calibrate."
 _MANIFEST = "manifest.json"
 
 
@@ -48,6 +49,8 @@ class Manifest:
             raise ValueError("the z-score calibration does not have one value for each tissue")
         if not all(re.fullmatch(r"[a-z][a-z0-9_]*", tissue) for tissue in self.tissues):
             raise ValueError("tissue names must be lower-case letters, digits and underscores")
+        if not all(re.fullmatch(r"\w[\w.-]*", name) for name in self.files):
+            raise ValueError("its files must lie in its own folder")
         setting = {"measured": "beta", "network": "floor"}.get(self.usage.get("source", ""))
         if setting not in self.usage or "default" not in self.cutoffs:
             raise ValueError("usage or cutoffs is incomplete")
@@ -95,6 +98,12 @@ class Bundle:
             with replacing(folder / name) as partial:
                 partial.write_bytes(data)
         return cls.open(folder)
+
+    def copy(self, folder: Path, manifest: Manifest, files: dict[str, bytes] | None = None) -> Self:
+        """This bundle's files, and any new ones, under a changed manifest."""
+        return self.write(
+            folder, manifest, {name: self.read(name) for name in manifest.files} | (files or {})
+        )
 
     @property
     def digest(self) -> str:

@@ -2,8 +2,9 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -12,6 +13,7 @@ from sptx_annotate.errors import InputError, SptxError
 from sptx_annotate.files import replacing
 from sptx_annotate.streams.bcf import write_bcf
 from sptx_annotate.streams.bgzf import BgzfWriter
+from sptx_annotate.streams.formats import table_row
 
 Write = Callable[[bytes], object]
 _BY_SUFFIX = {".gz": "z", ".bgz": "z", ".bcf": "b"}
@@ -39,6 +41,14 @@ def open_output(path: Path | None, kind: str) -> Iterator[Write]:
             f"Cannot write {path or 'standard output'}: {error.strerror or error}. Free some space "
             "or choose another place, then run again."
         ) from error
+
+
+def write_table(
+    path: Path | None, columns: Sequence[str], rows: Iterable[Iterable[object]]
+) -> None:
+    with open_output(path, "v") as write:
+        for row in chain([columns], rows):
+            write(table_row(row).encode())
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,8 @@ from numpy.random import Generator
 
 from sptx_annotate.errors import InputError
 from sptx_annotate.genome.annotation import load_genes
+from sptx_annotate.genome.assemblies import contig_key
+from sptx_annotate.genome.conservation import Conservation, write_bigwig
 from sptx_annotate.genome.reference import Reference
 from sptx_annotate.genome.regions import Region
 from sptx_annotate.genome.sequence import on_strand
@@ -47,6 +49,9 @@ class Measurement:
     delta_psi: float
     disrupting: bool
     row: Row
+
+    def lies_on(self, contigs: Iterable[str]) -> bool:
+        return contig_key(self.row["chrom"]) in map(contig_key, contigs)
 
     @property
     def mutated(self) -> bytes:
@@ -131,13 +136,17 @@ class Constructs(NamedTuple):
     fasta: Path
     genes: Path
     psi: Path
+    conservation: Path | None
     variants: list[Variant]
 
 
 @contextmanager
-def constructs(measurements: Sequence[Measurement], hosts: Hosts) -> Iterator[Constructs]:
+def constructs(
+    measurements: Sequence[Measurement], hosts: Hosts, bigwig: Path | None = None
+) -> Iterator[Constructs]:
     names: dict[tuple[Fragment, str], str] = {}
     fasta, genes, psi, variants = [], [], ["exon\tpsi"], []
+    conservation, conserved = bigwig and Conservation(bigwig), {}
     for measured in measurements:
         fragment = measured.fragment
         if (key := (fragment, str(measured.ref_psi))) not in names:
@@ -147,6 +156,8 @@ def constructs(measurements: Sequence[Measurement], hosts: Hosts) -> Iterator[Co
             exon = HOST_FLANK + fragment.start + 1, HOST_FLANK + fragment.end
             for first, last in ((1, 10), exon, (len(bases) - 9, len(bases))):
                 genes.append(f'{name}\t.\texon\t{first}\t{last}\t.\t+\t.\tgene_id "{name}";')
+            if conservation:
+                conserved[name] = _conserved(measured, conservation)
             psi.append(f"{name}:{exon[0]}-{exon[1]}\t{measured.ref_psi}")
         variants.append(
             Variant(names[key], HOST_FLANK + measured.offset + 1, measured.ref, [measured.alt])
@@ -155,4 +166,19 @@ def constructs(measurements: Sequence[Measurement], hosts: Hosts) -> Iterator[Co
         paths = [Path(folder, name) for name in ("constructs.fa", "constructs.gtf", "psi.tsv")]
         for path, lines in zip(paths, (fasta, genes, psi), strict=True):
             path.write_text("\n".join([*lines, ""]))
-        yield Constructs(paths[0], paths[1], paths[2], variants)
+        if bigwig:
+            write_bigwig(bigwig := Path(folder, "constructs.bw"), conserved, HOST_FLANK)
+        yield Constructs(paths[0], paths[1], paths[2], bigwig, variants)
+
+
+def _conserved(measured: Measurement, conservation: Conservation) -> list[float]:
+    """The fragment's scores at its own place in the genome."""
+    row = measured.row
+    strand = -1 if row["strand"] in ("-", "-1") else 1
+    column = next((name for name in row.cells if name.startswith("pos_")), "pos_grch37")
+    # On the minus strand an allele's first genomic base is its last transcribed one.
+    first = (
+        row.integer(column) - 1 - strand * measured.offset + (len(measured.ref) - 1) * (strand < 0)
+    )
+    places = range(first, first + strand * len(measured.fragment.bases), strand)
+    return [conservation.mean(row["chrom"], at, at + 1) for at in places]

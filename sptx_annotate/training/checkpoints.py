@@ -55,8 +55,7 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
     return checkpoint
 
 
-def load_network(path: Path) -> Network:
-    checkpoint = load_checkpoint(path)
+def restore_network(checkpoint: dict[str, Any]) -> Network:
     network = build_network(checkpoint["network"])
     network.load_state_dict(checkpoint["weights"])
     return network.eval()

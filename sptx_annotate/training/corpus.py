@@ -8,7 +8,9 @@ from typing import Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from tqdm import tqdm, trange
 
+from sptx_annotate.errors import InputError
 from sptx_annotate.files import replacing
 from sptx_annotate.genome.annotation import load_genes
 from sptx_annotate.genome.genes import Gene, GeneTable
@@ -58,56 +60,66 @@ class Shard:
 
 @dataclass
 class Corpus:
-    folder: Path
-    teacher_graph: Path
-    worker: tuple[int, int] = (0, 1)
-    """This process's number and the number of processes that share the labelling."""
+    folder: str
+    teacher: str
+    references: list[str]
+    held_out: str
+    validation: str
+    recombined_shards: int
+    seed: int
 
-    def label_real(self, fastas: Sequence[str], held_out: str, validation: str) -> None:
-        """Genes outside `held_out` for training, and those inside `validation`."""
-        references = [Reference(Path(fasta)) for fasta in fastas]
+    def label(self) -> None:
+        """Genes outside `held_out`, recombinations of them, and the genes inside `validation`."""
+        Path(self.folder).mkdir(parents=True, exist_ok=True)
+        self._label_real()
+        self._label_recombined()
+
+    def _label_real(self) -> None:
+        references = [Reference(Path(fasta)) for fasta in self.references]
         table = load_genes(references[0], None)
-        genes = spliced_genes(references, table, outside=parse_regions(held_out))
+        genes = spliced_genes(references, table, outside=parse_regions(self.held_out))
         genes = [(r, g) for r, g in genes if g.coding or g.end - g.start < _LONG_NON_CODING]
         self._label_genes("real", genes, ensemble=False)
-        genes = spliced_genes(references, table, inside=parse_regions(validation))
+        genes = spliced_genes(references, table, inside=parse_regions(self.validation))
         self._label_genes("validation", [(r, g) for r, g in genes if g.coding], ensemble=True)
 
     def _label_genes(self, name: str, genes: list[tuple[Reference, Gene]], ensemble: bool) -> None:
         """Real genes, by all five networks or, more cheaply, by one for each shard."""
-        for index, group in enumerate(_groups(genes)):
+        for index, group in enumerate(tqdm(list(_groups(genes)), name)):
             if path := self._missing(name, index):
                 members = range(teacher.MEMBERS) if ensemble else [index % teacher.MEMBERS]
                 codes, exons, sites = _join_genes(group)
                 Shard(codes[None], self._label(codes, members)[None], exons, sites).save(path)
 
-    def label_recombined(self, shards: int, seed: int) -> None:
-        real = Shard.load(shard_paths(self.folder, "real"))
+    def _label_recombined(self) -> None:
+        real = Shard.load(shard_paths(Path(self.folder), "real"))
         probabilities = teacher.site_probabilities(real.logits[0])
         recombiner = Recombiner(real.codes[0], probabilities, real.exons)
-        for index in range(shards):
+        for index in trange(self.recombined_shards, desc="recombined"):
             if path := self._missing("recombined", index):
                 codes, exons = recombiner.pair(
-                    SHARD_BASES // 2, np.random.default_rng([seed, index])
+                    SHARD_BASES // 2, np.random.default_rng([self.seed, index])
                 )
                 logits = np.stack([self._label(copy, [index % teacher.MEMBERS]) for copy in codes])
                 Shard(codes, logits, exons, np.empty((0, 2), np.int64)).save(path)
 
     def _missing(self, name: str, index: int) -> Path | None:
-        path = self.folder / f"{name}-{index:04}.npz"
-        return None if index % self.worker[1] != self.worker[0] or path.exists() else path
+        path = Path(self.folder, f"{name}-{index:04}.npz")
+        return None if path.exists() else path
 
     def _label(self, codes: Codes, members: Sequence[int]) -> NDArray[np.float16]:
         padded = np.pad(codes, teacher.CONTEXT, constant_values=N_CODE)
         dtype = torch.bfloat16 if has_fast_bfloat16(torch.device("cpu")) else torch.float32
-        networks = [teacher.Teacher(self.teacher_graph, i, dtype) for i in members]
+        networks = [teacher.Teacher(Path(self.teacher), i, dtype) for i in members]
         mean = np.mean([teacher.site_probabilities(net.logits(padded)) for net in networks], 0)
         neither = np.maximum(1 - mean.sum(-1, keepdims=True), 1e-7)
         return np.asarray(np.log(np.maximum(mean, 1e-20) / neither), np.float16)
 
 
 def shard_paths(folder: Path, name: str) -> list[Path]:
-    return sorted(folder.glob(f"{name}-*.npz"))
+    if paths := sorted(folder.glob(f"{name}-*.npz")):
+        return paths
+    raise InputError(f"{folder} has no {name} shards. Run `sptx corpus` with the recipe first.")
 
 
 def spliced_genes(

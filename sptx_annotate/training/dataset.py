@@ -43,17 +43,6 @@ def offsets_in(gene: Gene, positions: NDArray[np.integer]) -> NDArray[np.int64]:
     return offsets.astype(np.int64)
 
 
-def annotated_usage(genes: Iterable[Gene]) -> Usage:
-    """The annotation's own sites, without tissues."""
-    sites = (
-        Site(gene.contig, gene.strand, position, kind)
-        for gene in genes
-        for kind, positions in enumerate(gene.sites)
-        for position in positions.tolist()
-    )
-    return Usage([], dict.fromkeys(sites, np.empty(0, np.float32)))
-
-
 def genes_with_paralogs(path: Path) -> set[str]:
     """From a BioMart export, which lists a gene without paralogs beside an empty cell."""
     aliases = {"gene_stable_id": "gene", "human_paralogue_gene_stable_id": "paralog"}
@@ -154,3 +143,17 @@ class Split:
         classes[self.sites[inside] - start] = 1 + self.kinds[inside]
         usage[self.sites[inside] - start] = self.usage[inside]
         return classes, usage
+
+
+def annotated_split(folder: Path, reference: Reference, genes: list[Gene]) -> Split:
+    """The genes with the annotation's own sites, and no tissues."""
+    sites = (
+        Site(gene.contig, gene.strand, position, kind)
+        for gene in genes
+        for kind, positions in enumerate(gene.sites)
+        for position in positions.tolist()
+    )
+    write_dataset(
+        folder, reference, {"test": genes}, Usage([], dict.fromkeys(sites, np.empty(0, np.float32)))
+    )
+    return Split.load(folder, "test")

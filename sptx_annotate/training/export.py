@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from sptx_annotate.errors import InputError, SptxError
 from sptx_annotate.genome.inclusion import TISSUES
 from sptx_annotate.genome.sequence import decode
-from sptx_annotate.runtime.bundle import TRACKS_GRAPH, Bundle, Manifest
+from sptx_annotate.runtime.bundle import TRACKS_GRAPH, UNCALIBRATED, Bundle, Manifest
 from sptx_annotate.runtime.devices import Device, usable_cores
 from sptx_annotate.runtime.model import Model
 from sptx_annotate.training.checkpoints import Network
@@ -22,7 +22,6 @@ from sptx_annotate.training.fast_path.network import CORE, fast_graph
 from sptx_annotate.training.published import probabilities
 
 TOLERANCE = 1e-4
-UNCALIBRATED = "Not calibrated: run sptx calibrate."
 _MEGABYTES_PER_TOKEN_CHANNEL = 1e-4
 
 

@@ -67,8 +67,6 @@ class Trainer:
         if finished:
             return
         objective = make_objective(stage)
-        if stage.compile:
-            network.compile()  # type: ignore[no-untyped-call]
         epoch_steps = stage.steps or math.ceil(objective.examples / stage.batch)
         if not epoch_steps:
             raise InputError(f"Stage {stage.name} makes its own examples, so give it `steps`.")
@@ -98,7 +96,7 @@ class Trainer:
                 sums[name].append(loss.item())
             if leads and ((step + 1) % stage.checkpoint_steps == 0 or step + 1 == total):
                 self._save(stage, optimizers, step + 1, total)
-                with torch.no_grad(), torch.compiler.set_stance("force_eager"):
+                with torch.no_grad():
                     figures = objective.validate(network.eval())
                 figures |= {f"loss/{name}": float(np.mean(sums.pop(name))) for name in losses}
                 self._log(stage, step + 1, figures)

@@ -27,7 +27,6 @@ class Stage:
     part: str = ""
     """The submodule to train on its own, if not the whole network."""
     frozen: list[str] = field(default_factory=list)
-    compile: bool = False
     checkpoint_steps: int = 500
 
     def rate_at(self, step: int, epoch_steps: int) -> float:

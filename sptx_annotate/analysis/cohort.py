@@ -1,0 +1,172 @@
+"""The paper's tests on a cohort: genes by tissue, and cases against controls."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sptx_annotate.errors import InputError
+from sptx_annotate.genome.expression import Expression
+from sptx_annotate.streams.annotated import AnnotatedVcf, Entry, info_value
+from sptx_annotate.streams.reader import INFO, Record
+
+CASE_ODDS_RATIO = 3.5
+AlleleCounts = Callable[[Record, int], Sequence[int]]
+"""For an ALT by its index: its count and the number of alleles in cases, then in controls."""
+
+
+class GeneEnrichment(NamedTuple):
+    gene: str
+    symbol: str
+    tissue: str
+    specific: int
+    scored: int
+    expected: float
+    p: float
+    q: float
+
+
+class CaseControl(NamedTuple):
+    tissue: str
+    case_specific: int
+    case_variants: int
+    control_specific: int
+    control_variants: int
+    z: float
+    p: float
+    q: float
+
+
+@dataclass
+class Cohort:
+    tissues: Sequence[str]
+    scored: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Alleles by gene ID and symbol."""
+    specific: Counter[tuple[tuple[str, str], str]] = field(default_factory=Counter)
+    groups: Counter[tuple[bool, str]] = field(default_factory=Counter)
+    """Splicing alleles by whether they are cases', and by tissue; all of them under ""."""
+
+    def read(
+        self,
+        annotated: AnnotatedVcf,
+        cutoff: float,
+        expression: Expression | None,
+        counts: AlleleCounts | None,
+        least_odds: float,
+    ) -> None:
+        for record, entries in annotated:
+            passing: dict[str, set[str]] = {}
+            for entry in entries:
+                self.scored[gene := (entry["Gene"], entry["SYMBOL"])] += 1
+                if entry["Consequence"] != "none" and float(entry["DELTA_SPLICE"]) >= cutoff:
+                    tissues = _tissues(entry, expression)
+                    self.specific.update((gene, tissue) for tissue in tissues)
+                    passing.setdefault(entry["Allele"], {""}).update(tissues)
+            for allele, labels in passing.items() if counts else ():
+                assert counts is not None
+                if not math.isnan(odds := odds_ratio(*counts(record, record.alts.index(allele)))):
+                    self.groups.update((odds > least_odds, label) for label in labels)
+
+    def gene_enrichment(self) -> list[GeneEnrichment]:
+        """One-tailed hypergeometric tests, corrected over every gene and tissue; the best first."""
+        from scipy.stats import false_discovery_control, hypergeom
+
+        total, in_tissue = self.scored.total(), Counter[str]()
+        for (_, tissue), count in self.specific.items():
+            in_tissue[tissue] += count
+        tests = [
+            (count, self.scored[gene], in_tissue[tissue])
+            for (gene, tissue), count in self.specific.items()
+        ]
+        if not tests:
+            return []
+        found, drawn, marked = zip(*tests, strict=True)
+        p = hypergeom.sf([count - 1 for count in found], total, marked, drawn).tolist()
+        q = false_discovery_control(
+            p + [1] * (len(self.scored) * len(self.tissues) - len(p))
+        ).tolist()
+        rows = [
+            GeneEnrichment(*gene, tissue, count, size, size * marks / total, p[row], q[row])
+            for row, ((gene, tissue), (count, size, marks)) in enumerate(
+                zip(self.specific, tests, strict=True)
+            )
+        ]
+        return sorted(rows, key=lambda row: (row.p, row.symbol, row.tissue))
+
+    def case_control(self) -> list[CaseControl]:
+        """Two-sided two-proportion z-tests of the tissue-specific share of splicing alleles."""
+        from scipy.stats import false_discovery_control, norm
+
+        cases, controls = self.groups[True, ""], self.groups[False, ""]
+        rows = []
+        for tissue in self.tissues:
+            in_cases, in_controls, z = self.groups[True, tissue], self.groups[False, tissue], 0.0
+            if (
+                cases
+                and controls
+                and 0 < (pooled := (in_cases + in_controls) / (cases + controls)) < 1
+            ):
+                error = math.sqrt(pooled * (1 - pooled) * (1 / cases + 1 / controls))
+                z = (in_cases / cases - in_controls / controls) / error
+            rows.append(
+                CaseControl(
+                    tissue, in_cases, cases, in_controls, controls, z, float(2 * norm.sf(abs(z))), 1
+                )
+            )
+        q = false_discovery_control([row.p for row in rows]).tolist()
+        return [row._replace(q=value) for row, value in zip(rows, q, strict=True)]
+
+
+def odds_ratio(in_cases: int, cases: int, in_controls: int, controls: int) -> float:
+    """Infinite for an allele of cases alone; NaN for one that nobody has, or a group lacks calls for."""
+    above, below = in_cases * (controls - in_controls), in_controls * (cases - in_cases)
+    return above / below if below else math.inf if above else math.nan
+
+
+def counts_from_tags(annotated: AnnotatedVcf, tags: Sequence[str]) -> AlleleCounts:
+    def counts(record: Record, alt: int) -> list[int]:
+        try:
+            values = [re.sub(r"(?<!\d)\.", "0", info_value(record, tag)).split(",") for tag in tags]
+            found = [
+                int(listed[alt if column % 2 == 0 else 0]) for column, listed in enumerate(values)
+            ]
+            if not (0 <= found[0] <= found[1] and 0 <= found[2] <= found[3]):
+                raise ValueError
+        except (ValueError, IndexError) as error:
+            raise InputError(
+                f"{annotated.vcf.name}, line {record.line}: {', '.join(tags)} are not all counts, each "
+                "within its total. Name four INFO tags: AC and AN of cases, then of controls."
+            ) from error
+        return found
+
+    return counts
+
+
+def counts_from_genotypes(
+    annotated: AnnotatedVcf, cases: Collection[str], controls: Collection[str]
+) -> AlleleCounts:
+    if unknown := {*cases, *controls} - set(annotated.samples):
+        raise InputError(
+            f"{annotated.vcf.name} has no sample {min(unknown)}. Correct the table of samples."
+        )
+    groups = [
+        [i for i, name in enumerate(annotated.samples) if name in group]
+        for group in (cases, controls)
+    ]
+
+    def counts(record: Record, alt: int) -> list[int]:
+        keys, *calls = record.columns[INFO + 1].split(b"\t")
+        found = []
+        for columns in groups if keys.startswith(b"GT") else ([], []):
+            alleles = re.findall(rb"\d+", b" ".join(calls[i].partition(b":")[0] for i in columns))
+            found += [alleles.count(b"%d" % (alt + 1)), len(alleles)]
+        return found
+
+    return counts
+
+
+def _tissues(entry: Entry, expression: Expression | None) -> list[str]:
+    tissues = [tissue for tissue in entry["TISSUES"].split("&") if tissue]
+    return expression.keep(entry["Gene"], entry["SYMBOL"], tissues) if expression else tissues

@@ -1,0 +1,80 @@
+"""sptx evaluate"""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+import numpy as np
+
+from sptx_annotate.cli.assay_options import (
+    assay_constructs,
+    assay_options,
+    print_intervals,
+    runtime_of,
+)
+from sptx_annotate.cli.options import (
+    PATH,
+    chosen_genes,
+    model_options,
+    open_annotator,
+    open_model,
+    place_options,
+)
+from sptx_annotate.runtime.model import Model
+from sptx_annotate.scoring.settings import Settings
+from sptx_annotate.streams.output import write_table
+from sptx_annotate.training.assay_scores import agreement, score_constructs
+from sptx_annotate.training.dataset import Split, annotated_split
+from sptx_annotate.training.evaluation import context_ablation, predict_split, site_metrics
+
+
+@click.command()
+@click.option(
+    "--dataset", type=PATH, help="Measure site and tissue calls on this dataset's blocks."
+)
+@click.option("--assay", type=PATH, help="Or measure DELTA_SPLICE against this table.")
+@assay_options("test")
+@place_options
+@click.option(
+    "--context",
+    "contexts",
+    type=click.IntRange(0),
+    multiple=True,
+    help="Also measure with only this many bases each side.",
+)
+@model_options
+def command(
+    dataset: Path | None, assay: Path | None, contexts: tuple[int, ...], **options: Any
+) -> None:
+    """Measure a model. Without --dataset or --assay: on the annotated sites of whole coding genes."""
+    if assay:
+        with assay_constructs(assay, options) as (measurements, built):
+            scores = score_constructs(
+                built, Settings(options["model"], delta_psi=False), **runtime_of(options)
+            )
+        deltas = np.array([score.delta_splice for score in scores])
+        print_intervals(agreement(measurements, deltas, -deltas))
+    elif dataset:
+        _print_sites(open_model(options), Split.load(dataset, options["split"]), False, contexts)
+    else:
+        with (
+            open_annotator(options | {"delta_psi": False}) as annotator,
+            TemporaryDirectory() as folder,
+        ):
+            genes = [
+                gene for gene in chosen_genes(options, annotator) if gene.coding or options["genes"]
+            ]
+            _print_sites(
+                annotator.model,
+                annotated_split(Path(folder), annotator.reference, genes),
+                True,
+                contexts,
+            )
+
+
+def _print_sites(model: Model, split: Split, whole_genes: bool, contexts: tuple[int, ...]) -> None:
+    figures = site_metrics(split, predict_split(model, split, whole_genes), model.manifest.tissues)
+    write_table(
+        None, ["measure", "value"], (figures | context_ablation(model, split, contexts)).items()
+    )
