@@ -81,7 +81,7 @@ def to_edit(
 
 
 def _shared(first: bytes, second: bytes) -> int:
-    return len(commonprefix([first, second]))
+    return len(commonprefix([first, second]))  # noqa: RUF071 (these are bases, not paths)
 
 
 def _slide(indel: bytes, flank: Callable[[int], bytes]) -> bytes:

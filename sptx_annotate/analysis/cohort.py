@@ -136,7 +136,8 @@ def counts_from_tags(annotated: AnnotatedVcf, tags: Sequence[str]) -> AlleleCoun
                 raise ValueError
         except (ValueError, IndexError) as error:
             raise InputError(
-                f"{annotated.vcf.name}, line {record.line}: {', '.join(tags)} are not all counts, each "
+                f"{annotated.vcf.name}, line {record.line}: {', '.join(tags)} are not all "
+                "counts, each "
                 "within its total. Name four INFO tags: AC and AN of cases, then of controls."
             ) from error
         return found

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sptx_annotate.errors import InputError
 from sptx_annotate.files import replacing
@@ -51,7 +51,7 @@ class Drawing:
         text: str,
         size: int = 11,
         colour: str = INK,
-        anchor: Literal["start", "middle", "end"] = "start",
+        anchor: str = "start",
         font: str = "sans-serif",
     ) -> None:
         self.labels.append(Label(round(x, 1), round(y, 1), text, size, colour, anchor, font))

@@ -35,7 +35,10 @@ class Explanation:
             for bases in (variant.ref, variant.alts[0])
         )
         strand = "plus" if gene.strand > 0 else "minus"
-        return f"{variant.contig}:{variant.position} {ref}>{alt} in {gene.symbol} ({gene.id}, {strand} strand)"
+        return (
+            f"{variant.contig}:{variant.position} {ref}>{alt} in {gene.symbol} ({gene.id}, "
+            f"{strand} strand)"
+        )
 
     def sentences(self) -> list[str]:
         score, passes = self.score, self.score.consequence != "none"
@@ -53,7 +56,8 @@ class Explanation:
         if exon := score.inclusion:
             known = "" if exon.ref_psi is None else f" from {exon.ref_psi:.3f}"
             lines.append(
-                f"Inclusion of the exon at {exon.first:,}-{exon.last:,} changes by {exon.delta_psi:+z.3f}{known}."
+                f"Inclusion of the exon at {exon.first:,}-{exon.last:,} changes by "
+                f"{exon.delta_psi:+z.3f}{known}."
             )
         if passes:
             listed = ", ".join(score.tissues).replace("_", " ")
@@ -66,7 +70,8 @@ class Explanation:
         """For each affected site a caption, REF and ALT, with exon bases in upper case."""
         return [
             (
-                f"{SITE_NAMES[site.kind]} at {site.position + 1:,}: {site.before:.3f} → {site.after:.3f}",
+                f"{SITE_NAMES[site.kind]} at {site.position + 1:,}: {site.before:.3f} → "
+                f"{site.after:.3f}",
                 self._around(0, site, site.offset),
                 self._around(1, site, site.alt_offset),
             )

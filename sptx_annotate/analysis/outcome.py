@@ -108,7 +108,10 @@ def likely_outcome(comparison: Comparison, gene: Gene, threshold: float) -> Outc
         return _after_gain(transcript, gained, unused)
     raised = max(transcript.sites.items(), key=lambda item: item[1].change, default=None)
     if raised and raised[1].change >= threshold:
-        text = f"More inclusion of exon {raised[0][0] + 1}, whose {SITE_NAMES[raised[1].kind]} gets stronger."
+        text = (
+            f"More inclusion of exon {raised[0][0] + 1}, whose "
+            f"{SITE_NAMES[raised[1].kind]} gets stronger."
+        )
         return Outcome("exon_inclusion", text, None, (raised[1],))
     return Outcome(
         "unchanged", "The main transcript's own sites hold, and no new site rivals them."
@@ -156,7 +159,10 @@ def _after_gain(transcript: _Transcript, site: Site, unused: list[Site]) -> Outc
     exons = transcript.exons
     hosts = [number for number in range(len(exons)) if transcript.can_replace(number, site)]
     if not hosts:
-        text = f"A new {SITE_NAMES[site.kind]} at {site.position + 1:,}, with no site of the main transcript to replace."
+        text = (
+            f"A new {SITE_NAMES[site.kind]} at {site.position + 1:,}, with no site of the "
+            "main transcript to replace."
+        )
         return Outcome("new_site", text, None, (site,))
     number = hosts[0]
     intron = number - (site.kind == ACCEPTOR)
@@ -175,7 +181,10 @@ def _after_gain(transcript: _Transcript, site: Site, unused: list[Site]) -> Outc
         and low < site.offset < high
     ):
         if partner is None:
-            text = f"A new {SITE_NAMES[site.kind]} at {site.position + 1:,}, deep in intron {intron + 1}; no partner to form an exon with is predicted."
+            text = (
+                f"A new {SITE_NAMES[site.kind]} at {site.position + 1:,}, deep in intron "
+                f"{intron + 1}; no partner to form an exon with is predicted."
+            )
             return Outcome("new_site", text, None, (site,))
     elif partner is None or partner.change < site.change / 2:
         return _shift(transcript, number, site)
@@ -190,7 +199,10 @@ def _shift(transcript: _Transcript, number: int, new: Site) -> Outcome:
     old = exon[new.kind]
     moved = _in_alt(new) - old.alt_offset if old.alt_offset is not None else new.offset - old.offset
     direction = "downstream" if moved > 0 else "upstream"
-    text = f"The {name} of exon {number + 1} shifts {abs(moved):,} bases {direction}, to {new.position + 1:,}."
+    text = (
+        f"The {name} of exon {number + 1} shifts {abs(moved):,} bases {direction}, to "
+        f"{new.position + 1:,}."
+    )
     change = _exon_length(new, exon[1 - new.kind]) - (
         exon[DONOR].offset - exon[ACCEPTOR].offset + 1
     )

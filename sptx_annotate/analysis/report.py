@@ -44,7 +44,8 @@ class Survey:
         vcf, samples = self.annotated.vcf, self.annotated.samples
         if self.sample is not None and self.sample not in samples:
             raise InputError(
-                f"{vcf.name} has no sample '{self.sample}'. It has: {', '.join(samples[:10]) or 'none'}."
+                f"{vcf.name} has no sample '{self.sample}'. It has: "
+                f"{', '.join(samples[:10]) or 'none'}."
             )
         for record in vcf:
             self.counts["records"] += 1
@@ -58,7 +59,8 @@ class Survey:
                 self.hits += self._hits(record)
                 if len(self.hits) > MAX_HITS:
                     raise InputError(
-                        f"{vcf.name} has over {MAX_HITS:,} hits. Narrow it with --sample or --gene-list."
+                        f"{vcf.name} has over {MAX_HITS:,} hits. Narrow it with --sample or "
+                        "--gene-list."
                     )
 
     def _hits(self, record: Record) -> Iterator[Hit]:

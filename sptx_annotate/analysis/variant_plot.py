@@ -74,7 +74,7 @@ class _Page:
         for offset, anchor in ((self._low, "start"), (self._high, "end")):
             drawing.label(
                 self._x(offset), y + 24, f"{origin + found.strand * offset:,}", 9, INK, anchor
-            )  # type: ignore[arg-type]
+            )
         self._advance(24)
 
     def tracks(self) -> None:

@@ -48,7 +48,8 @@ def command(source: str, output: Path, cutoff: float | None, **options: Any) -> 
         annotated = AnnotatedVcf(vcf)
         if cutoff is not None and cutoff < (own := annotated.settings()["cutoff"]):
             raise InputError(
-                f"{vcf.name} has tissue calls only from {own} up. Annotate it with --cutoff {cutoff}."
+                f"{vcf.name} has tissue calls only from {own} up. Annotate it with --cutoff "
+                f"{cutoff}."
             )
         path, counts = options["expression"], _allele_counts(annotated, options)
         expression = path and Expression(path, annotated.tissues, options["expression_floor"])
@@ -72,7 +73,8 @@ def _allele_counts(annotated: AnnotatedVcf, options: dict[str, Any]) -> AlleleCo
     if options["count_tags"]:
         if len(tags := options["count_tags"].split(",")) != 4 or options["samples"]:
             raise InputError(
-                "Give --count-tags four names, as in AC_case,AN_case,AC_ctrl,AN_ctrl, and no --samples."
+                "Give --count-tags four names, as in AC_case,AN_case,AC_ctrl,AN_ctrl, and no "
+                "--samples."
             )
         return counts_from_tags(annotated, tags)
     if not options["samples"]:

@@ -52,7 +52,8 @@ def command(output: Path, top: float, threshold: float, k: int, **options: Any) 
         groups = {tissue: (2 + index, results) for index, tissue in enumerate(manifest.tissues)}
     else:
         click.echo(
-            f"{manifest.name} takes tissue usage from measurements. Motifs per tissue need a network "
+            f"{manifest.name} takes tissue usage from measurements. Motifs per tissue need a "
+            "network "
             "that predicts tissues, such as published; these are the motifs of the sites.",
             err=True,
         )

@@ -16,7 +16,7 @@ class Expression:
 
     def __init__(self, path: Path, tissues: Sequence[str], floor: float = DEFAULT_FLOOR) -> None:
         self._silent: dict[str, frozenset[str]] = {}
-        aliases = {name: "gene" for name in _NAMES[:3]} | dict.fromkeys(_NAMES[3:], "symbol")
+        aliases = dict.fromkeys(_NAMES[:3], "gene") | dict.fromkeys(_NAMES[3:], "symbol")
         try:
             rows = read_table(path, ["gene"], aliases)
         except InputError:

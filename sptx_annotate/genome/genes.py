@@ -157,7 +157,7 @@ class GeneTable:
         }
         return [self._gene(row) for row in sorted(rows)]
 
-    def _rows_in_bin(self, key: str, index: int) -> list[tuple[int, int, int]]:
+    def _rows_in_bin(self, key: str, index: int) -> list[tuple[int, ...]]:
         rows = self._rows.get(key, slice(0, 0))
         spans = self._columns["span"][rows]
         inside = np.flatnonzero((spans[:, 0] < (index + 1) * _BIN) & (spans[:, 1] > index * _BIN))

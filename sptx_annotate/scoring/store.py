@@ -81,7 +81,8 @@ class Store:
         if execute(facts).fetchone() == (0, 0, 0):
             self._database.executescript(
                 "BEGIN IMMEDIATE; CREATE TABLE IF NOT EXISTS entries "
-                "(key BLOB PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL) WITHOUT ROWID;"
+                "(key BLOB PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL) "
+                "WITHOUT ROWID;"
                 f"PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}; COMMIT"
             )
         application, version, _ = execute(facts).fetchone()

@@ -28,7 +28,7 @@ def bcf_lines(stream: BufferedReader, name: str) -> Iterator[bytes]:
     feeder = Thread(target=feed, daemon=True)
     feeder.start()
     try:
-        with os.fdopen(reading, "rb") as pipe, pysam.VariantFile(pipe) as bcf:  # type: ignore[arg-type]
+        with os.fdopen(reading, "rb") as pipe, pysam.VariantFile(pipe) as bcf:
             yield from str(bcf.header).encode().splitlines()
             yield from (str(record).encode() for record in bcf)
     except (OSError, ValueError) as error:

@@ -131,7 +131,8 @@ class Layout:
 
     def info(self, alleles: Sequence[AlleleScore]) -> str:
         """A record's SPTX tags. One that would hold only missing values is left out."""
-        entries, best_rows = [], []
+        entries: list[str] = []
+        best_rows = []
         for allele in alleles:
             rows = [self.values(allele.allele, score) for score in allele.genes]
             entries += map("|".join, rows)

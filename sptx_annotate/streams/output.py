@@ -54,7 +54,7 @@ def write_table(
 @contextmanager
 def _sink(path: Path | None) -> Iterator[BinaryIO]:
     if path is None:
-        with open(sys.stdout.fileno(), "wb", closefd=False) as sink:  # noqa: PTH123
+        with open(sys.stdout.fileno(), "wb", closefd=False) as sink:
             yield sink
     elif path.is_dir() or not path.parent.is_dir():
         raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")

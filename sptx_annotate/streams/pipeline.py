@@ -37,9 +37,12 @@ class Tally:
         passed, skipped = self.outcomes[_PASSED], self._skipped
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
         return (
-            f"{self.records:,} records in {self.seconds:.1f} s with {annotator.bundle.manifest.name} "
-            f"on {annotator.device}: {passed + self.outcomes[_BELOW]:,} alleles scored, {passed:,} of them at or "
-            f"above {annotator.cutoff}; {sum(skipped.values()):,} skipped{reasons and f' ({reasons})'}"
+            f"{self.records:,} records in {self.seconds:.1f} s with "
+            f"{annotator.bundle.manifest.name} "
+            f"on {annotator.device}: {passed + self.outcomes[_BELOW]:,} alleles scored, "
+            f"{passed:,} of them at or "
+            f"above {annotator.cutoff}; {sum(skipped.values()):,} "
+            f"skipped{reasons and f' ({reasons})'}"
         )
 
     @property

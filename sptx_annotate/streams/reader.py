@@ -107,13 +107,13 @@ class VcfReader:
             ) from error
 
     def _raw_lines(self) -> Iterator[bytes]:
-        file = self.path.open("rb") if self.path else open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: PTH123, SIM115
+        file = self.path.open("rb") if self.path else open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
         stream = self._files.enter_context(file)
         start = stream.peek()
         self.compressed = start.startswith(b"\x1f\x8b")
         if self.compressed:
             checked = io.BufferedReader(MarkerCheck(stream)) if is_bgzf(start) else stream
-            stream = io.BufferedReader(gzip.GzipFile(fileobj=checked), _BUFFER)  # type: ignore[arg-type]
+            stream = io.BufferedReader(gzip.GzipFile(fileobj=checked), _BUFFER)
         return bcf_lines(stream, self.name) if stream.peek().startswith(b"BCF") else stream
 
     def _malformed(self, number: int, line: bytes, expected: int) -> InputError:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -49,6 +50,14 @@ class Measurement:
     delta_psi: float
     disrupting: bool
     row: Row
+
+    @property
+    def genomic_position(self) -> int | None:
+        """1-based, from a column such as pos_grch37."""
+        columns = [
+            name for name in self.row.cells if name.startswith("pos_") and self.row.has(name)
+        ]
+        return self.row.integer(columns[0]) if columns and self.row.has("chrom") else None
 
     def lies_on(self, contigs: Iterable[str]) -> bool:
         return contig_key(self.row["chrom"]) in map(contig_key, contigs)
@@ -107,7 +116,7 @@ class Hosts:
                 sites = np.sort(np.concatenate(gene.sites)).tolist()
                 self._introns += [
                     (contig, left + _CLEAR_OF_SITES, right - _CLEAR_OF_SITES, gene.strand)
-                    for left, right in zip(sites, sites[1:], strict=False)
+                    for left, right in pairwise(sites)
                     if right - left > 4 * _CLEAR_OF_SITES and right < reference.lengths[contig]
                 ]
 
@@ -175,10 +184,9 @@ def _conserved(measured: Measurement, conservation: Conservation) -> list[float]
     """The fragment's scores at its own place in the genome."""
     row = measured.row
     strand = -1 if row["strand"] in ("-", "-1") else 1
-    column = next((name for name in row.cells if name.startswith("pos_")), "pos_grch37")
+    if (position := measured.genomic_position) is None:
+        raise row.fault("conservation needs chrom, strand and a position such as pos_grch37")
     # On the minus strand an allele's first genomic base is its last transcribed one.
-    first = (
-        row.integer(column) - 1 - strand * measured.offset + (len(measured.ref) - 1) * (strand < 0)
-    )
+    first = position - 1 - strand * measured.offset + (len(measured.ref) - 1) * (strand < 0)
     places = range(first, first + strand * len(measured.fragment.bases), strand)
     return [conservation.mean(row["chrom"], at, at + 1) for at in places]

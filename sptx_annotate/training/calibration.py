@@ -29,7 +29,7 @@ class Operating(NamedTuple):
 
 
 def precision_recall(labels: ArrayLike, scores: ArrayLike) -> list[Operating]:
-    truth, values, table = np.asarray(labels, bool), np.round(scores, 3), []
+    truth, values, table = np.asarray(labels, bool), np.asarray(scores).round(3), []
     if truth.all() or not truth.any():
         raise InputError("Cut-offs need both harmful and harmless variants. Give more variants.")
     for cutoff in (step / 100 for step in range(1, 100)):
@@ -94,7 +94,8 @@ def with_z_reference(manifest: Manifest, scores: Iterable[GeneScore]) -> Manifes
     deltas = np.array([score.tissue_deltas for score in scores if score.consequence != "none"])
     if len(deltas) < LEAST_REFERENCE_VARIANTS:
         raise InputError(
-            f"Only {len(deltas)} variants pass the cut-off, and z-scores need {LEAST_REFERENCE_VARIANTS}. "
+            f"Only {len(deltas)} variants pass the cut-off, and z-scores need "
+            f"{LEAST_REFERENCE_VARIANTS}. "
             "Give more variants that change splicing."
         )
     excess = deltas - deltas.mean(1, keepdims=True)

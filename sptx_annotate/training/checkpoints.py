@@ -16,7 +16,9 @@ Network = CompactNetwork | PublishedNetwork
 
 
 def build_network(description: dict[str, Any]) -> Network:
-    settings = {k: tuple(v) if isinstance(v, list) else v for k, v in description.items()}
+    settings: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in description.items()
+    }
     kind = settings.pop("kind", None)
     try:
         if kind == "compact":

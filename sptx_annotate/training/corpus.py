@@ -54,7 +54,9 @@ class Shard:
             np.concatenate([part.codes for part in parts], 1),
             np.concatenate([part.logits for part in parts], 1),
             np.concatenate([part.exons + at for part, at in zip(parts, starts, strict=False)]),
-            np.concatenate([part.sites + (at, 0) for part, at in zip(parts, starts, strict=False)]),
+            np.concatenate(
+                [part.sites + np.array([at, 0]) for part, at in zip(parts, starts, strict=False)]
+            ),
         )
 
 

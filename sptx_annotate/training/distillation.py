@@ -54,7 +54,9 @@ class Distillation(Objective):
         assert isinstance(network, CompactNetwork)
         random = np.random.default_rng(0)
         codes, target = self._validation.sample(_VALIDATION_WINDOWS, network.config.window, random)
-        outputs = [network(part.to(network.position.device)).cpu() for part in codes.split(64)]
+        outputs = [
+            network(part.to(network.position.device)).cpu() for part in torch.split(codes, 64)
+        ]
         margin = (_OUTPUTS - network.outputs) // 2
         divergence = _divergence(torch.cat(outputs)[..., 1:], target[:, margin:-margin])
         return {"divergence": float(divergence) / len(codes)}

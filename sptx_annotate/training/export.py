@@ -31,8 +31,10 @@ def export(network: Network, entries: dict[str, Any], folder: Path) -> float:
     `entries` go into the manifest. Until it is calibrated, a bundle lists no tissue.
     """
     network.eval()
+    own: dict[str, Any]
     if isinstance(network, CompactNetwork):
-        graph = _traced_graph(network)
+        example = torch.zeros(2, network.config.window, dtype=torch.uint8)
+        graph = traced_graph(_Tracks(network), example, "codes", "tracks")
         own = {"tissues": list(TISSUES), "usage": {"source": "measured", "beta": 1.0}}
     else:
         graph, config = fast_graph(network), network.config
@@ -83,22 +85,23 @@ class _Tracks(nn.Module):
         return probabilities(self.network(codes))
 
 
-def _traced_graph(network: CompactNetwork) -> bytes:
+def traced_graph(module: nn.Module, example: Tensor, takes: str, gives: str) -> bytes:
+    """For batches of any size."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            _Tracks(network).eval(),
-            (torch.zeros(2, network.config.window, dtype=torch.uint8),),
-            input_names=["codes"],
-            output_names=["tracks"],
-            dynamic_shapes=({0: torch.export.Dim("windows")},),
+            module.eval(),
+            (example,),
+            input_names=[takes],
+            output_names=[gives],
+            dynamic_shapes=({0: torch.export.Dim("batch")},),
             verbose=False,
         )
     assert program is not None
     model = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # Stack traces, with the paths of the exporting machine.
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())
 
 
 def _difference(network: Network, bundle: Bundle) -> float:

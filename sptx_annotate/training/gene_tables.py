@@ -54,7 +54,7 @@ def inclusion_table(exons: pd.DataFrame) -> InclusionTable:
     fraction, and a 0 never counts as a measurement.
     """
     exons = exons.drop_duplicates(["Chromosome", "Start", "End", "Strand"])
-    values = exons.loc[:, "Adipose - Subcutaneous":]  # type: ignore[misc]
+    values = exons.loc[:, "Adipose - Subcutaneous":]
     measured = ((values > 0) & (values < 1)).mean(axis=1) > 0.5
     seen = values.where(values > 0)[measured]
     psi = [seen.filter(regex=f"^{word}").mean(axis=1) for word in GTEX_TISSUES.values()]

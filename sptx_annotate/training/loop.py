@@ -108,8 +108,8 @@ class Trainer:
             flat = torch.cat([gradient.flatten() for gradient in gradients]) / self._world
             dist.all_reduce(flat)
             for gradient, mean in zip(
-                gradients, flat.split([g.numel() for g in gradients]), strict=True
-            ):  # type: ignore[no-untyped-call]
+                gradients, torch.split(flat, [g.numel() for g in gradients]), strict=True
+            ):
                 gradient.copy_(mean.view(gradient.shape))
 
     def _resume(self, stage: Stage, optimizers: list[Optimizer]) -> tuple[int, bool]:
@@ -140,6 +140,6 @@ class Trainer:
         )
 
     def _log(self, stage: Stage, step: int, figures: dict[str, float]) -> None:
-        with SummaryWriter(self._folder / "curves" / stage.name) as curves:  # type: ignore[no-untyped-call]
+        with SummaryWriter(self._folder / "curves" / stage.name) as curves:
             for name, value in figures.items():
                 curves.add_scalar(name, value, step)

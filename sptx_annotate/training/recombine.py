@@ -53,7 +53,7 @@ class Recombiner:
     def _chimera(self, random: Generator) -> Piece:
         """One exon's acceptor, another's donor, and a body from an exon or from an intron."""
         acceptor, donor = (self._site(kind, random) for kind in (ACCEPTOR, DONOR))
-        parts = []
+        parts: list[Codes] = []
         for _ in range(2):
             start, end = self._exon(random)
             shift = random.integers(200, 2000) if random.random() < 0.25 else 0

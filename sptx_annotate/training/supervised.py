@@ -58,7 +58,8 @@ class Supervised(Objective):
             or network.context + self._block > FLANK
         ):
             raise InputError(
-                f"A supervised stage needs kind = 'published' and a context and block within {FLANK}."
+                "A supervised stage needs kind = 'published' and a context and block within "
+                f"{FLANK}."
             )
         tissues, heads = len(split.tissues), network.usage.out_channels
         if not tissues or heads < tissues or (heads > tissues and not isinstance(network, Encoder)):

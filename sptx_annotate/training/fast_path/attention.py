@@ -74,7 +74,7 @@ class Attention:
         mask: Any = np.where(near == inside, 0, _MASKED).repeat(config.bucket, 1)[:, None]
         buckets: Any = inside
         if wanted:
-            buckets, mask = g.cut(buckets, 0, *wanted), g.cut(mask, 0, *wanted)  # type: ignore[arg-type]
+            buckets, mask = g.cut(buckets, 0, *wanted), g.cut(mask, 0, *wanted)
         k, v = (
             g.reshape(g.Gather(x, buckets, axis=2), 0, 0, 0, 3 * config.bucket, -1) for x in (k, v)
         )

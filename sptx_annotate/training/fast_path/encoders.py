@@ -49,7 +49,7 @@ class Encoders:
     def _encode(self, encoder: Any, codes: Features) -> Features:
         weight, bias = _linear(encoder.entry)
         by_base = np.eye(5, 4) @ weight + bias
-        x, taps = self._lookup(by_base, codes), []
+        x, taps = self._lookup(by_base, codes), list[Features]()
         # Biases that are only added are carried along here, and folded into what reads them.
         owed = np.zeros(len(bias))
         weight, skip_bias = _linear(encoder.skip)

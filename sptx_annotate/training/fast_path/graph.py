@@ -70,9 +70,11 @@ class Graph:
             list(self._constants.values()),
         )
         opsets = [helper.make_opsetid("", _OPSET)]
-        return helper.make_model(
-            graph, opset_imports=opsets, ir_version=_IR_VERSION
-        ).SerializeToString()
+        return bytes(
+            helper.make_model(
+                graph, opset_imports=opsets, ir_version=_IR_VERSION
+            ).SerializeToString()
+        )
 
     def _constant(self, values: Any) -> Value:
         data = np.asarray(values)

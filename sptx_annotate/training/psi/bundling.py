@@ -1,0 +1,58 @@
+"""Fits the models with and without Ψ, and puts them in a bundle as one graph."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from sptx_annotate.runtime.bundle import Bundle
+from sptx_annotate.scoring.psi.features import FEATURES
+from sptx_annotate.scoring.psi.predictor import PSI_GRAPH, PSI_SIGNALS
+from sptx_annotate.scoring.psi.signals import Signals
+from sptx_annotate.training.export import traced_graph
+from sptx_annotate.training.psi.examples import PSI, Examples
+from sptx_annotate.training.psi.logit_model import fit_logit_model
+from sptx_annotate.training.psi.svr import fit_svr
+
+METHODS = {"logit": fit_logit_model, "svr": fit_svr}
+
+
+class _EitherModel(nn.Module):
+    def __init__(self, with_psi: nn.Module, without: nn.Module) -> None:
+        super().__init__()
+        self.with_psi, self.without = with_psi, without
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.where(
+            features[:, PSI].isnan(), self.without(features), self.with_psi(features)
+        )
+
+
+def add_psi_model(
+    bundle: Bundle,
+    folder: Path,
+    examples: Examples,
+    signals: Signals,
+    method: str,
+    conservation: bool,
+) -> Bundle:
+    with_psi, r_with = METHODS[method](examples.with_known_psi(), True)
+    without, r_without = METHODS[method](examples, False)
+    graph = traced_graph(
+        _EitherModel(with_psi, without), torch.zeros(2, len(FEATURES)), "features", "delta_psi"
+    )
+    facts = {
+        "method": method,
+        "variants": len(examples.changes),
+        "conservation": conservation,
+        "features_with_psi": with_psi.names,
+        "features_without_psi": without.names,
+        "cross_validated_r_with_psi": round(r_with, 3),
+        "cross_validated_r_without_psi": round(r_without, 3),
+    }
+    return bundle.copy(
+        folder,
+        replace(bundle.manifest, psi=facts),
+        {PSI_GRAPH: graph, PSI_SIGNALS: signals.to_bytes()},
+    )
