@@ -120,7 +120,7 @@ class Cohort:
 
 
 def odds_ratio(in_cases: int, cases: int, in_controls: int, controls: int) -> float:
-    """Infinite for an allele of cases alone; NaN for one that nobody has, or a group lacks calls for."""
+    """Infinite for an allele of cases alone; NaN if nobody has it, or a group has no calls."""
     above, below = in_cases * (controls - in_controls), in_controls * (cases - in_cases)
     return above / below if below else math.inf if above else math.nan
 

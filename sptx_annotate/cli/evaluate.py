@@ -47,7 +47,7 @@ from sptx_annotate.training.evaluation import context_ablation, predict_split, s
 def command(
     dataset: Path | None, assay: Path | None, contexts: tuple[int, ...], **options: Any
 ) -> None:
-    """Measure a model. Without --dataset or --assay: on the annotated sites of whole coding genes."""
+    """Measure a model. Without --dataset or --assay: on whole coding genes' annotated sites."""
     if assay:
         with assay_constructs(assay, options) as (measurements, built):
             scores = score_constructs(

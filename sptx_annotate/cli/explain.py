@@ -16,7 +16,7 @@ from sptx_annotate.scoring.results import Variant
 
 _REMEDIES = {
     Skip.INTERGENIC: "it lies in no gene. Give other genes with --genes",
-    Skip.REF_MISMATCH: "its REF is not the reference's. Check the assembly, and use the plus strand",
+    Skip.REF_MISMATCH: "its REF is not the reference's. Check the assembly and the strand",
     Skip.UNKNOWN_CONTIG: "the reference has no such contig. Check the name",
 }
 

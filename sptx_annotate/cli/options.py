@@ -71,7 +71,7 @@ scoring_options = together(
                  help="Predict the change in exon inclusion."),
     click.option("--psi-tissue", help="Take wild-type Ψ from this tissue. Default: their mean."),
     click.option("--psi", type=PATH, help="Your own wild-type Ψ: a table of exon and psi."),
-    click.option("--conservation", type=PATH, help="The bigWig that the ΔΨ model was trained with."),
+    click.option("--conservation", type=PATH, help="The bigWig of a ΔΨ model that uses one."),
     click.option("--store", type=PATH, help="Keep scores in this file, and reuse those in it."),
 )
 gene_options = together(

@@ -20,7 +20,7 @@ from sptx_annotate.cli.options import (
     place_options,
 )
 from sptx_annotate.scoring.settings import Settings
-from sptx_annotate.training.assay_scores import agreement, score_constructs
+from sptx_annotate.training.assay_scores import Interval, agreement, score_constructs
 
 _conservation = click.option("--conservation", type=PATH, help="A bigWig on the assay's assembly.")
 
@@ -66,7 +66,7 @@ def train(table: Path, output: Path, method: str, **options: Any) -> None:
 @model_options
 def evaluate(table: Path, **options: Any) -> None:
     """Measure DELTA_PSI against TABLE, with wild-type Ψ and without."""
-    figures = {}
+    figures: dict[str, Interval] = {}
     with assay_constructs(table, options) as (measurements, built):
         for name, with_psi in (("with_psi", True), ("without_psi", False)):
             scores = score_constructs(

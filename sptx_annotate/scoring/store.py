@@ -77,7 +77,10 @@ class Store:
 
     def _prepare(self) -> None:
         execute = self._database.execute
-        facts = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        facts = (
+            "SELECT *, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        )
         if execute(facts).fetchone() == (0, 0, 0):
             self._database.executescript(
                 "BEGIN IMMEDIATE; CREATE TABLE IF NOT EXISTS entries "

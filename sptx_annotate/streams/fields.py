@@ -54,7 +54,8 @@ def gene_fields(tissues: Sequence[str]) -> list[Field]:
     named = [(index, name.upper(), name.replace("_", " ")) for index, name in enumerate(tissues)]
     # fmt: off
     return [
-        Field("Consequence", "The strongest event, or none below the cut-off", at("consequence"), str),
+        Field("Consequence", "The strongest event, or none below the cut-off",
+              at("consequence"), str),
         Field("SYMBOL", "Gene name", at("symbol"), _escaped),
         Field("Gene", "Gene ID without version", at("gene"), _escaped),
         Field("STRAND", "The gene's strand, 1 or -1", at("strand"), str),
@@ -65,7 +66,7 @@ def gene_fields(tissues: Sequence[str]) -> list[Field]:
         Field("DELTA_DONOR", "Largest change in donor probability",
               at("delta_donor"), tag="SPTX_DONOR"),
         *(Field(name, f"Largest {words}", at(f"{event}.change")) for event, name, words in events),
-        *(Field(f"{name}_POS", f"Reference position of the {words}", at(f"{event}.position"), _whole)
+        *(Field(f"{name}_POS", f"Position of the {words}", at(f"{event}.position"), _whole)
           for event, name, words in events),
         Field("REF_PROB", "Probability of the strongest event's site without the variant",
               at("ref_probability")),

@@ -18,7 +18,7 @@ _TO_CHECK_AGAIN = {Skip.REF_MISMATCH, Skip.UNKNOWN_CONTIG}
 
 @dataclass(slots=True)
 class Finished(Variant):
-    """Consecutive records that are ready to write. It has no alleles, and only holds their place."""
+    """Consecutive records that are ready to write. Without alleles, it only holds their place."""
 
     records: int
     outcomes: list[str]

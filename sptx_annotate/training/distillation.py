@@ -14,7 +14,7 @@ from sptx_annotate.training.corpus import Shard, shard_paths
 from sptx_annotate.training.objective import Draw, Objective
 
 _OUTPUTS = 400
-"""More than the network ships with: a wider loss is nearly free, and covers both ends of an exon."""
+"""Wider than the network ships with: it is nearly free, and covers both ends of an exon."""
 _TEMPERATURE = 2.0
 _FLOOR = -10.0
 _CANDIDATE = -5.0

@@ -24,7 +24,7 @@ Candidates = tuple[NDArray[np.int64], Track]
 
 
 def candidates(split: Split, start: int, track: Track) -> Candidates:
-    """Dropping the rest changes neither top-k nor AU-PRC by more than rounding, and saves memory."""
+    """The rest rank below every site but the faintest, and would only fill memory."""
     classes, _ = split.labels(start, len(track))
     rows = np.flatnonzero((classes > 0) | (track[:, :2].max(1) > _NEGLIGIBLE))
     return start + rows, track[rows]

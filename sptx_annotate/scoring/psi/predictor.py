@@ -22,13 +22,11 @@ PSI_GRAPH, PSI_SIGNALS = "psi.onnx", "psi-signals.npz"
 class PsiPredictor:
     def __init__(self, bundle: Bundle, reference: Reference, conservation: Path | None) -> None:
         self.bundle = bundle
-        trained_with = bool(bundle.manifest.psi.get("conservation"))
-        if trained_with != bool(conservation):
-            raise InputError(
-                f"The ΔΨ model of {bundle.manifest.name} was trained "
-                f"{'with' if trained_with else 'without'} conservation. "
-                f"{'Give its bigWig with' if trained_with else 'Train one with it, or leave out'} --conservation."
-            )
+        model = f"The ΔΨ model of {bundle.manifest.name}"
+        if bundle.manifest.psi.get("conservation") and not conservation:
+            raise InputError(f"{model} needs its bigWig. Give it with --conservation.")
+        if conservation and not bundle.manifest.psi.get("conservation"):
+            raise InputError(f"{model} uses no conservation. Train one with `sptx psi train`.")
         signals = Signals.from_bytes(bundle.read(PSI_SIGNALS))
         self._features = Featurizer(
             reference, signals, Conservation(conservation) if conservation else None

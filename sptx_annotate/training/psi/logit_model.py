@@ -33,7 +33,7 @@ class LogitModel(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         shift = (features[:, self.columns] * self.scales) @ self.weights
-        odds = self.typical_odds
+        odds: Tensor = self.typical_odds
         if self.with_psi:
             odds = (_MARGIN + (1 - 2 * _MARGIN) * features[:, PSI]).logit()
         return (odds + shift).sigmoid() - odds.sigmoid()

@@ -32,7 +32,7 @@ _DINUCLEOTIDES = ((18, (0, 2)), (3, (2, 3)))
 
 
 def fit_signals(reference: Reference, genes: Iterable[Gene]) -> Signals:
-    pieces = []
+    pieces: list[Codes] = []
     for gene in genes:
         if gene.coding and len(pieces) < _MOST_EXONS and (exons := gene.main_exons[1:-1]):
             codes = transcribed(reference, gene, _FLANK)
