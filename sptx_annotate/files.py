@@ -12,6 +12,10 @@ from sptx_annotate.errors import InputError
 DAMAGED_GZIP = (EOFError, gzip.BadGzipFile, ZlibError)
 
 
+def is_bgzf(start: bytes) -> bool:
+    return start[:4] == b"\x1f\x8b\x08\x04" and start[12:14] == b"BC"
+
+
 def text_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The non-empty lines of a text or .gz file, with their 1-based numbers."""
     opener = gzip.open if path.suffix.lower() in (".gz", ".bgz") else open

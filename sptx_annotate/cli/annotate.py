@@ -59,7 +59,7 @@ def annotate(source: str, output: Path | None, **options: Any) -> None:
     """
     started = time.perf_counter()
     output = None if str(output) == "-" else output
-    refuse_overwriting({"input": Path(source), "output": output, **options})
+    refuse_overwriting({"input": Path(source), "output": output or Path("/dev/stdout"), **options})
     with ExitStack() as stack:
         vcf = stack.enter_context(VcfReader(source))
         annotator = stack.enter_context(open_annotator(options, vcf))

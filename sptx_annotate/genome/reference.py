@@ -1,11 +1,17 @@
 """Random access to a reference FASTA."""
 
+import os
+import shlex
+from contextlib import ExitStack, suppress
 from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 
 import pysam
+from platformdirs import user_cache_path
 
 from sptx_annotate.errors import InputError
+from sptx_annotate.files import is_bgzf, replacing
 from sptx_annotate.genome.assemblies import contig_key, detect_assembly
 from sptx_annotate.genome.sequence import clean
 
@@ -19,14 +25,7 @@ class Reference:
         self.path = path
         if not path.is_file():
             raise InputError(f"The reference {path} does not exist. Check the path.")
-        try:
-            self._fasta = pysam.FastaFile(str(path))
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"Cannot index the reference {path}. It must be a plain or bgzipped (not gzipped) "
-                "FASTA with lines of even length, and have a .fai index or lie in a writable "
-                "folder. Run `samtools faidx` on it to see which."
-            ) from error
+        self._fasta = _open_indexed(path)
         self.lengths = dict(zip(self._fasta.references, self._fasta.lengths, strict=True))
         self.assembly = detect_assembly(self.lengths)
         self._names = {contig_key(name): name for name in self.lengths}
@@ -56,3 +55,38 @@ class Reference:
                 "or its .fai index is stale. Copy it again, then run `samtools faidx` on it."
             )
         return clean(bases).ljust(_PAGE, b"N")
+
+
+def _open_indexed(path: Path) -> pysam.FastaFile:
+    """Builds a missing index beside the file, or in the user's cache if that is read-only."""
+    with path.open("rb") as file:
+        start = file.read(16)
+    compressed = start.startswith(b"\x1f\x8b")
+    if compressed and not is_bgzf(start):
+        raise InputError(
+            f"{path} is gzipped, which allows no random access. Convert it: "
+            f"gzip -dc {shlex.quote(str(path))} | bgzip > reference.fa.gz"
+        )
+    opened = path.absolute()
+    indexes = [Path(f"{path}{suffix}") for suffix in (".fai", ".gzi")[: 1 + compressed]]
+    if not all(index.exists() for index in indexes) and not os.access(path.parent, os.W_OK):
+        identity = sha256(f"{opened} {path.stat().st_mtime_ns}".encode(errors="replace"))
+        opened = user_cache_path("sptx-annotate", ensure_exists=True) / identity.hexdigest()[:16]
+        with suppress(FileExistsError):
+            opened.symlink_to(path.absolute())
+    try:
+        if not all(Path(f"{opened}{index.suffix}").exists() for index in indexes):
+            # htslib writes an index in place, where a parallel run could read half of it.
+            with replacing(Path(f"{opened}.fai")) as fai, ExitStack() as stack:
+                gzi = (
+                    ["--gzi-idx", str(stack.enter_context(replacing(Path(f"{opened}.gzi"))))]
+                    if compressed
+                    else []
+                )
+                pysam.faidx(str(opened), "--fai-idx", str(fai), *gzi)
+        return pysam.FastaFile(str(opened))
+    except (OSError, ValueError, pysam.SamtoolsError) as error:
+        raise InputError(
+            f"Cannot index the reference {path}. It must be a FASTA with lines of even length: run "
+            "`samtools faidx` on it to see what is wrong."
+        ) from error

@@ -11,10 +11,6 @@ _BLOCK = 0xFF00
 _LEVEL = 4
 
 
-def is_bgzf(start: bytes) -> bool:
-    return start[:4] == _HEADER[:4] and start[12:14] == b"BC"
-
-
 class BgzfWriter:
     """Until `finish`, the output ends inside a block, so every reader rejects it.
 

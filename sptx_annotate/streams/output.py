@@ -34,8 +34,10 @@ def open_output(path: Path | None, kind: str) -> Iterator[Write]:
     try:
         with _sink(path) as sink, encoder(sink) as write:
             yield write
-    except BrokenPipeError:
-        raise
+    except BrokenPipeError as error:
+        raise SptxError(
+            "The next program closed the pipe, so the output is not complete."
+        ) from error
     except OSError as error:
         raise SptxError(
             f"Cannot write {path or 'standard output'}: {error.strerror or error}. Free some space "

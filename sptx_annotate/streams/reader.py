@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Self
 
 from sptx_annotate.errors import InputError
-from sptx_annotate.files import DAMAGED_GZIP
+from sptx_annotate.files import DAMAGED_GZIP, is_bgzf
 from sptx_annotate.scoring.results import Variant
 from sptx_annotate.streams.bcf import bcf_lines
-from sptx_annotate.streams.bgzf import MarkerCheck, is_bgzf
+from sptx_annotate.streams.bgzf import MarkerCheck
 
 INFO = 7
 _COLUMNS = [b"#CHROM", b"POS", b"ID", b"REF", b"ALT", b"QUAL", b"FILTER", b"INFO"]
+MAX_ALTS = 10_000
 _BUFFER = 1 << 17
 
 
@@ -52,11 +53,15 @@ class VcfReader:
         tabs = self.column_line.count(b"\t")
         for number, line in self._lines:
             columns = line.split(b"\t", INFO + 1)
-            if line.count(b"\t") != tabs or not columns[1].isdigit() or not columns[3].isalpha():
+            if (
+                line.count(b"\t") != tabs
+                or not _is_position(columns[1])
+                or not columns[3].isalpha()
+            ):
                 raise self._malformed(number, line, tabs + 1)
             contig, position, _, ref, alt = columns[:5]
             alts = [] if alt == b"." else alt.decode(errors="replace").split(",")
-            if "" in alts:
+            if "" in alts or len(alts) > MAX_ALTS:
                 raise self._malformed(number, line, tabs + 1)
             yield Record(
                 contig.decode(errors="replace"), int(position), ref.decode(), alts, columns, number
@@ -120,11 +125,17 @@ class VcfReader:
         columns = line.decode(errors="replace").split("\t")
         if len(columns) != expected:
             fault = f"{len(columns)} tab-separated columns, but the header has {expected}"
-        elif not columns[1].isascii() or not columns[1].isdigit():
-            fault = f"POS is {columns[1][:20]!r}, not a whole number"
+        elif not _is_position(columns[1].encode()):
+            fault = f"POS is {columns[1][:20]!r}, not a position"
+        elif (count := columns[4].count(",") + 1) > MAX_ALTS:
+            fault = f"{count:,} ALT alleles, and the limit is {MAX_ALTS:,}"
         else:
             fault = f"REF is {columns[3][:20]!r} and ALT {columns[4][:20]!r}; both need bases"
         return InputError(
             f"{self.name}, line {number}: {fault}. Correct the record, or copy the file again if "
             "it was cut short."
         )
+
+
+def _is_position(text: bytes) -> bool:
+    return text.isdigit() and len(text) < 19

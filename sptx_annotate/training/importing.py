@@ -35,6 +35,8 @@ def their_layout(network: PublishedNetwork) -> dict[str, tuple[str, tuple[int, .
     """For each of the authors' keys, ours and the shape that their tensor has."""
     layout = {}
     for key, tensor in network.state_dict().items():
+        if key.startswith(("encoders.1.sites", "encoders.1.usage")):
+            continue  # The authors dropped these heads, which only the first stage uses.
         theirs, shape = key, tuple(tensor.shape)
         for pattern, name in _THEIR_NAMES:
             theirs = re.sub(pattern, name, theirs)
