@@ -129,7 +129,7 @@ def test_variants_at_a_contigs_ends_are_scored_under_either_name(tmp_path):
         assert all(
             mitochondrial.score("chrM", at, "A", alt).best
             for at in (1, 302)
-            for alt in ("C", "AAG")
+            for alt in ("C", "CGG")
         )
 
 

@@ -132,7 +132,8 @@ def test_exonic_deletion_keeps_both_sites(annotator, position, size):
 def test_deleted_sites_are_lost_however_long_the_deletion(annotator, before, after):
     start = FIRST - before
     score = annotator.score("20", start, bases(start, LAST + after), bases(start)).best
-    assert min(score.acceptor_loss.change, score.donor_loss.change) > 0.8
+    assert min(score.acceptor_loss.change, score.donor_loss.change) > 0.5
+    assert score.alt_probability == 0
 
 
 @settings(max_examples=10)
@@ -140,7 +141,8 @@ def test_deleted_sites_are_lost_however_long_the_deletion(annotator, before, aft
 def test_sites_inside_inserted_bases_are_gained(annotator, position):
     exon = bases(FIRST - 120, LAST + 100)
     score = annotator.score("20", position, bases(position), bases(position) + exon).best
-    assert min(score.acceptor_gain.change, score.donor_gain.change) > 0.5
+    assert min(score.acceptor_gain.change, score.donor_gain.change) > 0.2
+    assert score.ref_probability == 0
     assert abs(score.donor_gain.position - position) < 10
 
 

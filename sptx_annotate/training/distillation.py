@@ -17,13 +17,16 @@ _OUTPUTS = 400
 """Wider than the network ships with: it is nearly free, and covers both ends of an exon."""
 _TEMPERATURE = 2.0
 _FLOOR = -10.0
-_CANDIDATE = -5.0
+_CANDIDATE = -9.0
+_CANDIDATE_SLOPE = 0.35
+"""How fast a site's chance of being drawn falls with its log-odds. If faint sites are drawn too
+rarely, the network learns to believe in every pseudo-exon."""
 _ANNOTATION_WEIGHT = 0.25
 _VALIDATION_WINDOWS = 1536
 
 
 class Distillation(Objective):
-    """A third of each batch is real sequence; the rest is recombined REF and ALT pairs."""
+    """Half of each batch is real sequence; the rest is recombined REF and ALT pairs."""
 
     def __init__(self, corpus: str) -> None:
         self._real, self._recombined, self._validation = (
@@ -34,10 +37,12 @@ class Distillation(Objective):
 
     def losses(self, network: nn.Module, draw: Draw) -> dict[str, Tensor]:
         assert isinstance(network, CompactNetwork)
-        count, random = draw.batch // 3, draw.random
-        parts = [
-            w.sample(count, network.config.window, random) for w in (self._recombined, self._real)
-        ]
+        count, random = draw.batch // 4, draw.random
+        window = network.config.window
+        parts = (
+            self._recombined.sample(count, window, random),
+            self._real.sample(2 * count, window, random),
+        )
         device = network.position.device
         codes, target = (torch.cat(tensors).to(device) for tensors in zip(*parts, strict=True))
         logits = network(codes, _OUTPUTS)[..., 1:]
@@ -67,7 +72,10 @@ class _Windows:
 
     def __init__(self, shard: Shard) -> None:
         self._shard = shard
-        self._candidates = np.flatnonzero(shard.logits[0].ravel() > _CANDIDATE) // 2
+        logits = shard.logits[0].ravel()
+        found = np.flatnonzero(logits > _CANDIDATE)
+        chances = np.exp(_CANDIDATE_SLOPE * np.minimum(logits[found], 0), dtype=np.float64)
+        self._candidates, self._cumulative = found // 2, chances.cumsum() / chances.sum()
 
     def lean_towards_annotation(self) -> None:
         positions, kinds = self._shard.sites.T
@@ -83,11 +91,11 @@ class _Windows:
         sources = np.stack(
             [
                 (exons[:, 0] + random.random(count) * (exons[:, 1] - exons[:, 0])).astype(int),
-                random.choice(self._candidates, count),
+                self._candidates[self._cumulative[:-1].searchsorted(random.random(count))],
                 random.integers(length, size=count),
             ]
         )
-        shares = [0.8, 0.2, 0] if len(shard.codes) > 1 else [0.3, 0.55, 0.15]
+        shares = [0.8, 0.2, 0] if len(shard.codes) > 1 else [0.12, 0.83, 0.05]
         centres = sources[random.choice(3, count, p=shares), np.arange(count)]
         centres = np.clip(centres + random.integers(-90, 91, count), window, length - window)
         return _cut(shard.codes, centres, window), _cut(shard.logits, centres, _OUTPUTS).float()

@@ -77,7 +77,7 @@ class JunctionReader:
         """A file for each sample. Usage is the mean of SpliSER's SSE, or for STAR as for GTEx."""
         rows = list(read_table(sheet, ["file", "tissue"]))
         labels = [column_key(row["tissue"]) for row in rows]
-        usage = Usage(list(dict.fromkeys(labels)))
+        usage = Usage(sorted(set(labels)))
         sums: dict[Site, NDArray[np.float32]] = defaultdict(
             lambda: np.zeros(len(usage.tissues), "f4")
         )

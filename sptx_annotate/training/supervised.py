@@ -29,30 +29,45 @@ def balanced_usage_loss(logits: Tensor, usage: Tensor) -> Tensor:
     return (weights * errors).mean(0).log().mean().exp()
 
 
+class _Blocks:
+    """The blocks of one split, over datasets that may come from several species."""
+
+    def __init__(self, folders: list[str], name: str, size: int) -> None:
+        self.splits = [Split.load(Path(folder), name) for folder in folders]
+        if any(split.tissues != self.splits[0].tissues for split in self.splits):
+            raise InputError(f"{', '.join(folders)} must list the same tissues, in one order.")
+        starts = [split.blocks(size) for split in self.splits]
+        self._owners = np.repeat(np.arange(len(starts)), [len(part) for part in starts])
+        self._starts = np.concatenate(starts)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def take(self, rows: NDArray[np.int64]) -> list[tuple[Split, int]]:
+        return [(self.splits[self._owners[row]], int(self._starts[row])) for row in rows]
+
+
 class Supervised(Objective):
-    def __init__(self, dataset: str, balanced: bool = False, block: int = BLOCK) -> None:
-        self._folder, self._block = Path(dataset), block
-        self._train = Split.load(self._folder, "train")
-        self._validation = Split.load(self._folder, "validation")
-        self._starts = self._train.blocks(block)
+    def __init__(
+        self, dataset: str | list[str], balanced: bool = False, block: int = BLOCK
+    ) -> None:
+        folders = [dataset] if isinstance(dataset, str) else dataset
+        self._folder, self._block = folders[0], block
+        self._train = _Blocks(folders, "train", block)
+        self._validation = _Blocks(folders, "validation", block)
         self._usage_loss = balanced_usage_loss if balanced else plain_usage_loss
-        self.examples, self.tissues = len(self._starts), self._train.tissues
+        self.examples, self.tissues = len(self._train), self._train.splits[0].tissues
 
     def losses(self, network: nn.Module, draw: Draw) -> dict[str, Tensor]:
-        return self._losses(network, self._train, self._starts[draw.rows(len(self._starts))])
+        return self._losses(network, self._train.take(draw.rows(self.examples)))
 
     def validate(self, network: nn.Module) -> dict[str, float]:
-        starts = np.random.default_rng(0).permutation(self._validation.blocks(self._block))
-        starts = starts[:_VALIDATION_BLOCKS]
-        parts = [
-            self._losses(network, self._validation, part)
-            for part in np.array_split(starts, len(starts) // 12 + 1)
-        ]
+        rows = np.random.default_rng(0).permutation(len(self._validation))[:_VALIDATION_BLOCKS]
+        batches = np.array_split(rows, len(rows) // 12 + 1)
+        parts = [self._losses(network, self._validation.take(batch)) for batch in batches]
         return {name: float(np.mean([part[name].item() for part in parts])) for name in parts[0]}
 
-    def _losses(
-        self, network: nn.Module, split: Split, starts: NDArray[np.int64]
-    ) -> dict[str, Tensor]:
+    def _losses(self, network: nn.Module, blocks: list[tuple[Split, int]]) -> dict[str, Tensor]:
         if (
             not isinstance(network, Encoder | PublishedNetwork)
             or network.context + self._block > FLANK
@@ -61,15 +76,17 @@ class Supervised(Objective):
                 "A supervised stage needs kind = 'published' and a context and block within "
                 f"{FLANK}."
             )
-        tissues, heads = len(split.tissues), network.usage.out_channels
+        tissues, heads = len(self.tissues), network.usage.out_channels
         if not tissues or heads < tissues or (heads > tissues and not isinstance(network, Encoder)):
             raise InputError(
                 f"{self._folder} has {tissues} tissues and the network {heads}. Set tissues in "
                 "[network] to that of the last stage's dataset, built with junctions."
             )
         context, device = network.context, network.usage.weight.device
-        windows = [split.codes[start - context : start + self._block + context] for start in starts]
-        labels = zip(*(split.labels(start, self._block) for start in starts), strict=True)
+        windows = [
+            split.codes[start - context : start + self._block + context] for split, start in blocks
+        ]
+        labels = zip(*(split.labels(start, self._block) for split, start in blocks), strict=True)
         classes, usage = (torch.from_numpy(np.concatenate(part)).to(device) for part in labels)
         logits = network(torch.from_numpy(np.stack(windows)).to(device)).flatten(0, 1).float()
         return {
