@@ -47,7 +47,7 @@ def test_broken_site_lowers_inclusion_of_its_exon(tmp_path):
 
 
 def test_only_variants_within_300_bases_get_it(annotator):
-    near, far = (annotator.score(*substitution(LAST + n)).best.inclusion for n in (300, 301))
+    near, far = (annotator.score(*substitution(FIRST - n)).best.inclusion for n in (300, 301))
     assert (near.last, near.ref_psi, far) == (LAST, None, None)
 
 

@@ -60,7 +60,7 @@ data = {{ dataset = "{data}", block = 200 }}
 batch = 8
 learning_rate = 0.01
 epochs = {epochs}
-epoch_decay = 0.8
+epoch_decay = 0.9
 checkpoint_steps = 10000
 
 [[stage]]
@@ -71,7 +71,7 @@ data = {{ dataset = "{data}", block = 200, balanced = true }}
 batch = 8
 learning_rate = 0.01
 epochs = {epochs}
-epoch_decay = 0.8
+epoch_decay = 0.9
 checkpoint_steps = 25
 """
 
@@ -88,15 +88,11 @@ def world(tmp_path_factory):
                 origin, special = len(slots) * SLOT, 0 < number < 7 and chance.random() < 0.3
                 text = random_dna(SLOT, chance.random())
                 body = MOTIF if special else text[42:48]
-                slots.append(
-                    text[:29]
-                    + "TTTTTTTCAG"
-                    + text[39:42]
-                    + body
-                    + text[48:78]
-                    + "AGGTAAGT"
-                    + text[86:]
-                )
+                # A near miss in each intron shows that the G of the AG is needed.
+                text = text[:92] + "TTTTTTTCA" + chance.choice("ACT") + text[102:]
+                acceptor = "TTTTTTTCAG" if number else text[29:39]
+                donor = "AGGTAAGT" if number < 7 else text[78:86]
+                slots.append(text[:29] + acceptor + text[39:42] + body + text[48:78] + donor + text[86:])
                 first, last = origin + ACCEPTOR_AT, origin + DONOR_AT
                 gtf.append(
                     f'{contig}\t.\texon\t{first}\t{last}\t.\t+\t.\tgene_id "G{contig}_{gene}";'
@@ -177,7 +173,7 @@ def test_dataset_splits_by_chromosome_and_drops_paralogs(world):
 
 def test_tiny_network_learns_the_planted_motif_through_the_whole_chain(world, tmp_path, capsys):
     folder, exons = world
-    sptx("train", recipe(world, tmp_path, epochs=3), "-o", tmp_path / "run", "-t", 1)
+    sptx("train", recipe(world, tmp_path, epochs=4), "-o", tmp_path / "run", "-t", 1)
     assert list((tmp_path / "run/curves/whole").iterdir())
     sptx("export", tmp_path / "run/whole.pt", "-o", model := tmp_path / "model")
 
@@ -326,7 +322,8 @@ def test_star_and_spliser_samples(world, tmp_path):
     write(tmp_path / "b.tab", "1\t81\t159\t1\t1\t0\t0\t3\t30\n")
     write(
         tmp_path / "c.tsv",
-        "Region\tSite\tStrand\tGene\tSSE\tPartners\n1\t80\t+\tG\t0.8\t{159: 4}\n1\t159\t+\tG\t0.6\t{80: 4}\n",
+        "Region\tSite\tStrand\tGene\tSSE\tPartners\n"
+"1\t80\t+\tG\t0.8\t{159: 4}\n1\t159\t+\tG\t0.6\t{80: 4}\n",
     )
     usage = reader.sample_sheet(
         write(tmp_path / "sheet.csv", "file,tissue\na.tab,Liver\nb.tab,liver\nc.tsv,heart\n")

@@ -129,7 +129,7 @@ sub own_entry {
     my $symbol = uc($transcript->{_gene_symbol} // $transcript->{_gene_hgnc} // '');
     my ($entry) = (
         (grep { $_->{Gene} eq $id } @entries),
-        (grep { uc $_->{SYMBOL} eq $symbol && $_->{STRAND} == $transcript->strand } @entries),
+        (grep { uc $_->{SYMBOL} eq $symbol && $_->{STRAND} eq $transcript->strand } @entries),
     );
     return $entry;
 }
