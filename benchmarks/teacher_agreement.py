@@ -37,7 +37,10 @@ def teacher_track(networks, split, folder):
     track = np.zeros((len(split.codes), 2), np.float32)
     for number, (start, end) in enumerate(tqdm(split.genes, "genes")):
         if not (path := folder / f"gene{number}.npy").exists():
-            np.save(path, mean_track(networks, split.codes[start - teacher.CONTEXT : end + teacher.CONTEXT]))
+            np.save(
+                path,
+                mean_track(networks, split.codes[start - teacher.CONTEXT : end + teacher.CONTEXT]),
+            )
         track[start:end] = np.load(path)
     return track
 
@@ -61,21 +64,31 @@ def pools(split, track, depth, random):
     thousands, so only where the teacher sees a faint site within 150 bases, and the change makes
     an AG after pyrimidines, improves a near-donor, or lies in a faint site.
     """
+
     def within(marks, reach):
         return np.convolve(marks, np.ones(2 * reach + 1, np.float32), "same") > 0
 
     codes, sites = np.asarray(split.codes), np.zeros(len(split.codes), np.float32)
     sites[split.sites] = 1
-    near = random.choice(np.flatnonzero((depth >= 0) & (depth <= DEEP) & within(sites, 200)), SCREENED["near"])
+    near = random.choice(
+        np.flatnonzero((depth >= 0) & (depth <= DEEP) & within(sites, 200)), SCREENED["near"]
+    )
     yield "near", near, (codes[near] + random.integers(1, 4, len(near))) % 4
 
     faint = (track.max(1) > 1e-3).astype(np.float32)
-    places = random.choice(np.flatnonzero((depth > DEEP) & within(faint, 150)), 40 * SCREENED["deep"])
+    places = random.choice(
+        np.flatnonzero((depth > DEEP) & within(faint, 150)), 40 * SCREENED["deep"]
+    )
     alts = (codes[places] + random.integers(1, 4, len(places))) % 4
     around = codes[places[:, None] + np.arange(-14, 9)]
     around[:, 14] = alts
     nines = sliding_window_view(around[:, 6:], 9, 1) == DONOR_CONSENSUS
-    donor = (nines[..., 3] & nines[..., 4] & (nines.sum(2) >= 6) & nines[:, np.arange(9), np.arange(8, -1, -1)]).any(1)
+    donor = (
+        nines[..., 3]
+        & nines[..., 4]
+        & (nines.sum(2) >= 6)
+        & nines[:, np.arange(9), np.arange(8, -1, -1)]
+    ).any(1)
     makes_ag = (around[:, 13:15] == (0, 2)).all(1) | (around[:, 14:16] == (0, 2)).all(1)
     acceptor = makes_ag & (np.isin(around[:, :12], (1, 3)).sum(1) >= 8)
     kept = np.flatnonzero(donor | acceptor | within(faint, 3)[places])[: SCREENED["deep"]]
@@ -109,22 +122,39 @@ def gene_delta(annotator, gene, position, alt):
 def canonical_changes(annotator, genes):
     """Every substitution in the GT and AG of the main transcripts' internal exons."""
     for gene in genes:
-        places = [p for start, end in gene.main_exons[1:-1] for p in (start - 2, start - 1, end, end + 1)]
+        places = [
+            p for start, end in gene.main_exons[1:-1] for p in (start - 2, start - 1, end, end + 1)
+        ]
         refs = [annotator.reference.fetch(gene.contig, p, p + 1).decode() for p in places]
-        variants = [Variant(gene.contig, p + 1, r, "ACGT".replace(r, "")) for p, r in zip(places, refs, strict=True)]
+        variants = [
+            Variant(gene.contig, p + 1, r, "ACGT".replace(r, ""))
+            for p, r in zip(places, refs, strict=True)
+        ]
         for _, alleles in annotator.score_all(variants):
-            yield from (s.consequence != "none" for a in alleles for s in a.genes if s.gene == gene.id)
+            yield from (
+                s.consequence != "none" for a in alleles for s in a.genes if s.gene == gene.id
+            )
 
 
 def main(fasta, graph, region, folder, model=None):
     reference, folder, [region] = Reference(Path(fasta)), Path(folder), parse_regions(region)
     table = GeneTable.bundled(reference.assembly)
-    genes = [g for g in table if g.coding and len(g.sites[0]) and region.contains(g.contig, g.start, g.end)]
+    genes = [
+        g
+        for g in table
+        if g.coding and len(g.sites[0]) and region.contains(g.contig, g.start, g.end)
+    ]
     split = annotated_split(folder, reference, genes)
     networks = [teacher.Teacher(Path(graph), member) for member in range(teacher.MEMBERS)]
     track = teacher_track(networks, split, folder)
-    print(len(genes), "genes; CI-SpliceAI", site_metrics(split, [candidates(split, a, track[a:b]) for a, b in split.genes]))
-    for name, places, alts in pools(split, track, distance_into_intron(split, genes), np.random.default_rng(0)):
+    print(
+        len(genes),
+        "genes; CI-SpliceAI",
+        site_metrics(split, [candidates(split, a, track[a:b]) for a, b in split.genes]),
+    )
+    for name, places, alts in pools(
+        split, track, distance_into_intron(split, genes), np.random.default_rng(0)
+    ):
         if not (path := folder / f"{name}.json").exists():
             path.write_text(json.dumps(list(teacher_deltas(networks, split, track, places, alts))))
     if model is None:
@@ -132,7 +162,9 @@ def main(fasta, graph, region, folder, model=None):
     with Annotator(fasta, Settings(model, delta_psi=False)) as annotator:
         print(model, site_metrics(split, predict_split(annotator.model, split, whole_genes=True)))
         passed = list(canonical_changes(annotator, genes))
-        print(f"GT or AG changes that pass {annotator.cutoff}: {np.mean(passed):.3f} of {len(passed)}")
+        print(
+            f"GT or AG changes that pass {annotator.cutoff}: {np.mean(passed):.3f} of {len(passed)}"
+        )
         for name in SCREENED:
             deltas = []
             for place, alt, delta in json.loads((folder / f"{name}.json").read_text()):
@@ -140,9 +172,22 @@ def main(fasta, graph, region, folder, model=None):
                     number = split.genes[:, 0].searchsorted(place, "right") - 1
                     gene, offset = genes[number], int(place - split.genes[number, 0])
                     position = gene.start + offset if gene.strand > 0 else gene.end - 1 - offset
-                    deltas.append(gene_delta(annotator, gene, position, on_strand(b"ACGT"[alt : alt + 1], gene.strand).decode()))
-            shares = {key: int((np.array(deltas) >= value).sum()) for key, value in annotator.bundle.manifest.cutoffs.items()}
-            print(f"{name}: of {len(deltas)} with a CI-SpliceAI delta of 0.5 or more, these pass: {shares}")
+                    deltas.append(
+                        gene_delta(
+                            annotator,
+                            gene,
+                            position,
+                            on_strand(b"ACGT"[alt : alt + 1], gene.strand).decode(),
+                        )
+                    )
+            shares = {
+                key: int((np.array(deltas) >= value).sum())
+                for key, value in annotator.bundle.manifest.cutoffs.items()
+            }
+            print(
+                f"{name}: of {len(deltas)} with a CI-SpliceAI delta of 0.5 or more, these "
+                f"pass: {shares}"
+            )
 
 
 if __name__ == "__main__":

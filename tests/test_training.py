@@ -92,7 +92,9 @@ def world(tmp_path_factory):
                 text = text[:92] + "TTTTTTTCA" + chance.choice("ACT") + text[102:]
                 acceptor = "TTTTTTTCAG" if number else text[29:39]
                 donor = "AGGTAAGT" if number < 7 else text[78:86]
-                slots.append(text[:29] + acceptor + text[39:42] + body + text[48:78] + donor + text[86:])
+                slots.append(
+                    text[:29] + acceptor + text[39:42] + body + text[48:78] + donor + text[86:]
+                )
                 first, last = origin + ACCEPTOR_AT, origin + DONOR_AT
                 gtf.append(
                     f'{contig}\t.\texon\t{first}\t{last}\t.\t+\t.\tgene_id "G{contig}_{gene}";'
@@ -323,7 +325,7 @@ def test_star_and_spliser_samples(world, tmp_path):
     write(
         tmp_path / "c.tsv",
         "Region\tSite\tStrand\tGene\tSSE\tPartners\n"
-"1\t80\t+\tG\t0.8\t{159: 4}\n1\t159\t+\tG\t0.6\t{80: 4}\n",
+        "1\t80\t+\tG\t0.8\t{159: 4}\n1\t159\t+\tG\t0.6\t{80: 4}\n",
     )
     usage = reader.sample_sheet(
         write(tmp_path / "sheet.csv", "file,tissue\na.tab,Liver\nb.tab,liver\nc.tsv,heart\n")

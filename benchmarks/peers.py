@@ -1,0 +1,115 @@
+"""Variants a second beside each model's peer, in one run and with start-up taken out.
+
+python benchmarks/peers.py spliceai PATH_TO_SPLICEAI
+python benchmarks/peers.py published CHECKPOINT [DEVICE]
+"""
+
+import gzip
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from workload import FASTA, REFERENCE, positions, timed, variants, write_vcf
+
+
+def rate(command, folder, small, large):
+    """From the difference between a short and a long run. Also the long run's peak memory."""
+    (short, _), (long, megabytes) = (
+        timed(*command(write_vcf(folder / "in.vcf", listed))) for listed in (small, large)
+    )
+    return sum(len(v[3]) for v in large[len(small) :]) / (long - short), megabytes
+
+
+def against_spliceai(folder, program):
+    plain = folder / "chr20.fa"
+    plain.write_bytes(gzip.decompress(FASTA.read_bytes()))
+
+    def theirs(vcf):
+        return (
+            program,
+            "-I",
+            vcf,
+            "-O",
+            folder / "theirs.vcf",
+            "-R",
+            plain,
+            "-A",
+            "grch37",
+            "-D",
+            100,
+        )
+
+    def ours(vcf):
+        return "sptx-annotate", vcf, "-f", plain, "--device", "cpu", "-o", folder / "ours.vcf"
+
+    for name, share in (("substitutions", 0), ("one in eight an indel", 1 / 8)):
+        listed = list(variants(positions("genic", 12_000), indel_share=share))
+        # SpliceAI passes over what lies outside its own genes, so it is timed on what it scores.
+        sample = listed[:: len(listed) // 48]
+        timed(*theirs(write_vcf(folder / "in.vcf", sample[:1])))
+        short, long = (
+            timed(*theirs(write_vcf(folder / "in.vcf", part)))[0] for part in (sample[:4], sample)
+        )
+        lines = [
+            line for line in (folder / "theirs.vcf").read_text().splitlines() if line[0] != "#"
+        ]
+        peer = sum("SpliceAI=" in line for line in lines[4:]) / (long - short)
+        own, megabytes = rate(ours, folder, listed[:4], listed)
+        print(
+            f"{name}: spliceai {peer:.2f}/s, sptx-annotate {own:.0f}/s in {megabytes} MB: "
+            f"{own / peer:.0f} times",
+            flush=True,
+        )
+
+
+def against_plain_torch(folder, checkpoint, device="cpu"):
+    import torch
+
+    from sptx_annotate.genome.sequence import encode
+    from sptx_annotate.training.importing import load_published
+
+    timed("sptx", "model", "import", checkpoint, "-o", folder / "model")
+
+    def ours(vcf):
+        return (
+            "sptx-annotate",
+            vcf,
+            "-f",
+            FASTA,
+            "--model",
+            folder / "model",
+            "--device",
+            device,
+            "-o",
+            folder / "ours.vcf",
+        )
+
+    # In genes that overlap no other, so that a variant is two passes for both.
+    places = range(2_362_000, 2_412_000, 5000 if device == "cpu" else 50)
+    figures = [
+        rate(ours, folder, *(list(variants(part, alts)) for part in (places[:2], places)))
+        for alts in (1, 3)
+    ]
+    network, seconds = load_published(Path(checkpoint)).to(device), []
+    with torch.inference_mode():
+        for position in places[:7]:
+            codes = torch.from_numpy(
+                encode(REFERENCE.fetch("20", position - 4101, position + 4100))
+            )
+            started = time.perf_counter()
+            network(codes[None].to(device)).cpu()
+            seconds.append(time.perf_counter() - started)
+    peer = len(seconds[1:]) / sum(seconds[1:]) / 2
+    for alts, (own, megabytes) in zip((1, 3), figures, strict=True):
+        print(
+            f"{alts} ALT a site: torch {peer:.3f}/s, sptx-annotate {own:.3f}/s in {megabytes} "
+            f"MB: {own / peer:.1f} times"
+        )
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        {"spliceai": against_spliceai, "published": against_plain_torch}[sys.argv[1]](
+            Path(scratch), *sys.argv[2:]
+        )
