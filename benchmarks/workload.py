@@ -24,7 +24,7 @@ HEADER = """##fileformat=VCFv4.2
 
 
 def positions(kind, count, seed=0):
-    """`genic` anywhere in coding genes, `exome` within 50 bases of their exons, `genome` anywhere."""
+    """`genic`: in coding genes. `exome`: within 50 bases of their exons. `genome`: anywhere."""
     spans = {
         "genic": [(g.start, g.end) for g in GENES],
         "exome": [(a - 50, min(b, a + 300) + 50) for g in GENES for a, b in g.main_exons],

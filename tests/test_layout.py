@@ -1,7 +1,10 @@
 import ast
 import sys
 
-from helpers import ROOT, run
+import pytest
+from helpers import ROOT, run, write
+
+from sptx_annotate.runtime import devices
 
 ORDER = ["genome", "alleles", "runtime", "scoring", "streams", "analysis", "training", "cli"]
 PACKAGE = ROOT / "sptx_annotate"
@@ -27,3 +30,10 @@ def test_annotating_loads_no_heavy_library():
     loaded = run(sys.executable, "-c", check).stdout.decode().split()
     assert "onnxruntime" in loaded
     assert not {"torch", "scipy", "matplotlib", "pandas", "sklearn"} & set(loaded)
+
+
+@pytest.mark.parametrize(("quota", "cores"), [("250000 100000", 3), ("max 100000", 8)])
+def test_threads_follow_affinity_and_quota(tmp_path, monkeypatch, quota, cores):
+    monkeypatch.setattr(devices, "_CGROUP", write(tmp_path / "cpu.max", quota).parent)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    assert devices.usable_cores() == cores

@@ -1,9 +1,12 @@
 """Where graphs run: ONNX Runtime sessions on the CPU or on a CUDA card."""
 
 import ctypes
+import math
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import onnxruntime
@@ -13,6 +16,8 @@ from sptx_annotate.runtime.bundle import Bundle
 
 _CUDA = "CUDAExecutionProvider"
 _ERRORS_ONLY = 3
+_CGROUP = Path("/sys/fs/cgroup")
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,18 @@ class Device:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that a scheduler pins the process to, and no more than its container's quota."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    for files in _QUOTA_FILES:
+        with suppress(OSError, ValueError):
+            quota, period = map(
+                int, " ".join((_CGROUP / name).read_text() for name in files).split()
+            )
+            if quota > 0:
+                return min(cores, math.ceil(quota / period))
+    return cores
 
 
 def _cuda_megabytes(card: int) -> int:
