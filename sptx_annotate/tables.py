@@ -35,7 +35,9 @@ class Row:
 
     def number(self, column: str, low: float = -math.inf, high: float = math.inf) -> float:
         text = self[column].replace("−", "-")
-        if high > 1 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        if grouped := re.fullmatch(r"\d{1,3}(?:([,.\s'])\d{3})+(?!\1)[.,]\d+", text):
+            text = text.replace(grouped[1], "")
+        elif high > 1 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             raise self.fault(f"the comma in {text} may group thousands or mark decimals")
         try:
             value = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)

@@ -67,7 +67,8 @@ class Model:
             yield batch
 
     def _families(self, windows: Sequence[bytes]) -> list[Family]:
-        if (core := self.manifest.core) is None:
+        # With a core to spare for each window, sharing would only make the answer later.
+        if (core := self.manifest.core) is None or len(windows) <= self.workers:
             return [[number] for number in range(len(windows))]
         alike: dict[bytes, Family] = {}
         for number, window in enumerate(windows):

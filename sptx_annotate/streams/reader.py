@@ -93,6 +93,10 @@ class VcfReader:
                     f"names {b' '.join(_COLUMNS).decode()}. Give a VCF with its header, saved as "
                     "UTF-8 text with tabs between the columns."
                 )
+        if any("\r#CHROM" in line for line in self.meta):
+            raise InputError(
+                f"{self.name} ends its lines with CR alone. Run it through tr '\\r' '\\n'."
+            )
         raise InputError(f"{self.name} is empty or ends before its #CHROM line. Copy it again.")
 
     def _numbered_lines(self) -> Iterator[tuple[int, bytes]]:

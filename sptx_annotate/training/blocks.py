@@ -8,6 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+CORE = 4
+"""How far from the centre a variant may differ from the window whose early layers it shares."""
+
 
 def one_hot(codes: Tensor) -> Tensor:
     """(batch, length) codes to a four-channel feature map; N is all zeros."""

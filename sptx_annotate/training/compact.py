@@ -5,6 +5,7 @@ So the convolutions read the middle of the window and thin out as they deepen, w
 the window reaches the attention as coarse tokens.
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -12,12 +13,13 @@ import torch.nn.functional as F
 from sinkhorn_transformer import SinkhornTransformer
 from torch import Tensor, nn
 
-from sptx_annotate.training.blocks import ResidualBlock, centre, conv, one_hot
+from sptx_annotate.training.blocks import CORE, ResidualBlock, centre, conv, one_hot
 
 _STEP = 4
 """Each scale pools four positions of the one before: 1, 4, 16, then tokens of 64 bases."""
 _TOKEN = _STEP**3
 _SITE_PRIOR = -9.0
+_HEAD_REACH = 24
 
 
 @dataclass(frozen=True)
@@ -61,29 +63,73 @@ class CompactNetwork(nn.Module):
 
     def forward(self, codes: Tensor, outputs: int | None = None) -> Tensor:
         """(batch, window) codes to (batch, outputs, 3) logits: neither, acceptor, donor."""
-        config, outputs = self.config, outputs or self.outputs
         window = one_hot(codes)
-        bases = self.bases(centre(window, config.near))
+        bases = self.bases(centre(window, self.config.near))
         motifs = self.motifs(_pool(bases.relu(), _STEP))
-        exons = self.exons(_pool(motifs, _STEP))
+        return self._finish(bases, motifs, self._far_tokens(window), outputs or self.outputs)
 
+    def with_variants(self, codes: Tensor, variants: Tensor, parents: Tensor) -> Tensor:
+        """`forward` of the windows and then the variants, in less time.
+
+        A variant differs from its parent window within CORE bases of the centre, so the two
+        finest scales are computed again only as far as that reaches.
+        """
+
+        def joined(whole: Tensor, part: Tensor, changed: int, kept: int) -> Tensor:
+            """The central `kept` positions of each variant, of which the middle ones are new."""
+            around, edge = centre(whole, kept)[parents], (kept - changed) // 2
+            return torch.cat(
+                [around[..., :edge], centre(part, changed), around[..., kept - edge :]], -1
+            )
+
+        near, base_reach, motif_reach = self.config.near, _reach(self.bases), _reach(self.motifs)
+        changed = 2 * math.ceil((CORE + 1 + base_reach) / _STEP)
+        window, middle = one_hot(codes), one_hot(centre(variants, near))
+        bases = self.bases(centre(window, near))
+        own_bases = self.bases(centre(middle, _STEP * changed + 2 * base_reach))
+        own_bases = centre(own_bases, _STEP * changed)
+        pooled = _pool(bases.relu(), _STEP)
+        own_pooled = joined(
+            pooled, _pool(own_bases.relu(), _STEP), changed, changed + 4 * motif_reach
+        )
+        motifs, own_motifs = self.motifs(pooled), self.motifs(own_pooled)
+        tokens, own_tokens = self._far_tokens(window), self._far_tokens(centre(middle, 2 * _TOKEN))
+        kept = self.outputs + 2 * _HEAD_REACH
+        return self._finish(
+            torch.cat([centre(bases, kept), joined(bases, own_bases, _STEP * changed, kept)]),
+            torch.cat(
+                [motifs, joined(motifs, own_motifs, changed + 2 * motif_reach, near // _STEP)]
+            ),
+            torch.cat([tokens, joined(tokens, own_tokens, 2, tokens.shape[-1])]),
+            self.outputs,
+        )
+
+    def _far_tokens(self, window: Tensor) -> Tensor:
+        return _pool(self.far(window).relu(), _TOKEN // (2 * _STEP))
+
+    def _finish(self, bases: Tensor, motifs: Tensor, tokens: Tensor, outputs: int) -> Tensor:
+        config = self.config
+        exons = self.exons(_pool(motifs, _STEP))
         margin = (config.window - config.near) // _TOKEN // 2
-        tokens = _pool(self.far(window).relu(), _TOKEN // (2 * _STEP))
         tokens = tokens + F.pad(self.to_tokens(_pool(exons, _STEP)), (margin, margin))
         tokens = self.attention(tokens[:, :, 0].transpose(1, 2) + self.position)
         tokens = centre(tokens.transpose(1, 2)[:, :, None], config.near // _TOKEN)
 
         exons = self.exons_up(exons + _spread(self.from_tokens(tokens)))
-        kept = min(outputs + 48, config.near)  # The head's reach beyond the outputs.
+        kept = min(outputs + 2 * _HEAD_REACH, config.near)
         motifs = self.motifs_up(centre(motifs + _spread(exons), kept // _STEP))
         features = centre(self.head(centre(bases, kept) + _spread(motifs)), outputs)
-        with torch.autocast(codes.device.type, enabled=False):
+        with torch.autocast(bases.device.type, enabled=False):
             odds = 4 * self.sites(features.float())[:, :, 0].transpose(1, 2) + _SITE_PRIOR
         return F.pad(odds, (1, 0))
 
 
 def _blocks(channels: int, width: int, dilations: tuple[int, ...]) -> nn.Sequential:
     return nn.Sequential(*(ResidualBlock(channels, width, d, batch_norm=False) for d in dilations))
+
+
+def _reach(layers: nn.Module) -> int:
+    return sum(int(layer.padding[1]) for layer in layers.modules() if isinstance(layer, nn.Conv2d))
 
 
 def _pool(features: Tensor, step: int) -> Tensor:

@@ -16,9 +16,10 @@ from sptx_annotate.genome.sequence import decode
 from sptx_annotate.runtime.bundle import TRACKS_GRAPH, UNCALIBRATED, Bundle, Manifest
 from sptx_annotate.runtime.devices import Device, usable_cores
 from sptx_annotate.runtime.model import Model
+from sptx_annotate.training.blocks import CORE
 from sptx_annotate.training.checkpoints import Network
 from sptx_annotate.training.compact import CompactNetwork
-from sptx_annotate.training.fast_path.network import CORE, fast_graph
+from sptx_annotate.training.fast_path.network import fast_graph
 from sptx_annotate.training.published import probabilities
 
 TOLERANCE = 1e-4
@@ -33,15 +34,15 @@ def export(network: Network, entries: dict[str, Any], folder: Path) -> float:
     network.eval()
     own: dict[str, Any]
     if isinstance(network, CompactNetwork):
-        example = torch.zeros(2, network.config.window, dtype=torch.uint8)
-        graph = traced_graph(_Tracks(network), example, "codes", "tracks")
+        codes, variants = (torch.zeros(n, network.config.window, dtype=torch.uint8) for n in (2, 3))
+        examples = {"codes": codes, "variants": variants, "parents": torch.tensor([0, 1, 1])}
+        graph = traced_graph(_Tracks(network), examples, "tracks")
         own = {"tissues": list(TISSUES), "usage": {"source": "measured", "beta": 1.0}}
     else:
         graph, config = fast_graph(network), network.config
         own = {
             "usage": {"source": "network", "floor": 0.09},
             "most_outputs": config.attended - 1,
-            "core": CORE,
             "megabytes_per_window": config.attended
             * config.channels
             * _MEGABYTES_PER_TOKEN_CHANNEL,
@@ -51,6 +52,7 @@ def export(network: Network, entries: dict[str, Any], folder: Path) -> float:
         "name": folder.name,
         "context": network.context,
         "outputs": network.outputs,
+        "core": CORE,
         "cutoffs": {"default": 0.5},
         "z_mean": [0.0] * count,
         "z_sd": [1.0] * count,
@@ -81,20 +83,20 @@ class _Tracks(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, codes: Tensor) -> Tensor:
-        return probabilities(self.network(codes))
+    def forward(self, codes: Tensor, variants: Tensor, parents: Tensor) -> Tensor:
+        return probabilities(self.network.with_variants(codes, variants, parents))
 
 
-def traced_graph(module: nn.Module, example: Tensor, takes: str, gives: str) -> bytes:
+def traced_graph(module: nn.Module, examples: dict[str, Tensor], gives: str) -> bytes:
     """For batches of any size."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             module.eval(),
-            (example,),
-            input_names=[takes],
+            tuple(examples.values()),
+            input_names=list(examples),
             output_names=[gives],
-            dynamic_shapes=({0: torch.export.Dim("batch")},),
+            dynamic_shapes=tuple({0: torch.export.Dim.DYNAMIC} for _ in examples),
             verbose=False,
         )
     assert program is not None
@@ -105,13 +107,13 @@ def traced_graph(module: nn.Module, example: Tensor, takes: str, gives: str) -> 
 
 
 def _difference(network: Network, bundle: Bundle) -> float:
-    """On a window and a variant of it. The small network is also tried on many more."""
+    """On pairs of a window and a variant that differs at both edges of the core."""
     count = 64 if isinstance(network, CompactNetwork) else 2
     codes = np.random.default_rng(0).integers(
         0, 4, (count, bundle.manifest.geometry().window), "u1"
     )
-    codes[1] = codes[0]
-    codes[1, codes.shape[1] // 2] ^= 1
+    codes[1::2] = codes[::2]
+    codes[1::2, codes.shape[1] // 2 + np.array([-CORE, CORE])] ^= 1
     model = Model(bundle, Device(), usable_cores())
     exported = np.stack(model.submit([decode(row) for row in codes])())
     model.close()

@@ -95,4 +95,6 @@ def read_psi(path: Path) -> dict[tuple[str, int, int], float]:
             psi = row.number("psi", 0, 1)
             if values.setdefault((contig_key(contig), first - 1, last), psi) != psi:
                 raise row.fault("an earlier row gives this exon another Ψ")
+    if not values:
+        raise InputError(f"{path} has no row with a Ψ. Fill in the psi column.")
     return values

@@ -31,8 +31,17 @@ FEATURES = (
         )
     ),
     *("motif_change", "enhancers_gained", "silencers_gained", "enhancers_lost", "silencers_lost"),
-    *("exonic", "site_distance", "exon_length", "network_delta", "psi", "conservation"),
+    *(
+        "exonic",
+        "site_distance",
+        "exon_length",
+        "network_delta",
+        "larger_odds_change",
+        "psi",
+        "conservation",
+    ),
 )
+_ODDS_CHANGES = FEATURES.index("acceptor_odds_change"), FEATURES.index("donor_odds_change")
 _CLIP = 1e-4
 _NO_SITE = -10.0
 _LONGEST_MOTIF_SCAN = 200
@@ -67,6 +76,7 @@ class Featurizer:
             math.log1p(distance),
             math.log(end - start),
             float(changes.flat[np.abs(changes).argmax()]),
+            max((values[column] for column in _ODDS_CHANGES), key=abs),
             math.nan if exon.psi is None else exon.psi,
             self.conservation.mean(edit.contig, edit.start, edit.end) if self.conservation else 0.0,
         ]

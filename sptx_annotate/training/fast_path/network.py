@@ -4,13 +4,11 @@ import numpy as np
 from onnx import TensorProto
 
 from sptx_annotate.errors import InputError
+from sptx_annotate.training.blocks import CORE
 from sptx_annotate.training.fast_path.attention import Attention
 from sptx_annotate.training.fast_path.encoders import Encoders
 from sptx_annotate.training.fast_path.graph import END, Graph, array
 from sptx_annotate.training.published import SITE_CLASSES, PublishedNetwork
-
-CORE = 4
-"""How far from the centre a variant may differ from the window whose encoder pass it shares."""
 
 
 def fast_graph(network: PublishedNetwork) -> bytes:

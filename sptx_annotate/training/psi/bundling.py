@@ -40,7 +40,7 @@ def add_psi_model(
     with_psi, r_with = METHODS[method](examples.with_known_psi(), True)
     without, r_without = METHODS[method](examples, False)
     graph = traced_graph(
-        _EitherModel(with_psi, without), torch.zeros(2, len(FEATURES)), "features", "delta_psi"
+        _EitherModel(with_psi, without), {"features": torch.zeros(2, len(FEATURES))}, "delta_psi"
     )
     facts = {
         "method": method,

@@ -9,8 +9,7 @@ from sptx_annotate.scoring.psi.features import FEATURES
 from sptx_annotate.training.psi.examples import PSI, Examples
 
 _CHANGES = {
-    "acceptor_odds_change": 1.0,
-    "donor_odds_change": 1.0,
+    "larger_odds_change": 1.0,
     "acceptor_strength_change": 1.0,
     "donor_strength_change": 1.0,
     "motif_change": 0.3,
@@ -18,7 +17,7 @@ _CHANGES = {
 """Each with its scale. All are 0 for a variant that changes nothing, and so then is ΔΨ."""
 _RIDGE = 1e-4
 _HUBER = 0.2
-_MARGIN = 0.05
+_MARGIN = 0.02
 """Ψ is drawn in from 0 and 1 by this much, since a measured 1 is not infinitely strong."""
 
 
