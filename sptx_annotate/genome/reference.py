@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pysam
 from platformdirs import user_cache_path
+from pysam.utils import SamtoolsError
 
 from sptx_annotate.errors import InputError
 from sptx_annotate.files import is_bgzf, replacing
@@ -85,7 +86,7 @@ def _open_indexed(path: Path) -> pysam.FastaFile:
                 )
                 pysam.faidx(str(opened), "--fai-idx", str(fai), *gzi)
         return pysam.FastaFile(str(opened))
-    except (OSError, ValueError, pysam.SamtoolsError) as error:
+    except (OSError, ValueError, SamtoolsError) as error:
         raise InputError(
             f"Cannot index the reference {path}. It must be a FASTA with lines of even length: run "
             "`samtools faidx` on it to see what is wrong."

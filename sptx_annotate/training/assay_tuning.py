@@ -22,7 +22,10 @@ from sptx_annotate.training.published import probabilities
 
 _LOSS_OF_INCLUSION = (0.2, 0.7)
 """A smaller loss is the assay's noise; a larger one counts in full."""
-_SCORE_FLOOR = 0.003
+_MARGIN = 0.007
+_OUTPUTS = 352
+"""Wide enough for both ends of an assayed exon."""
+_BOOST = 4
 
 
 class AssayTuning(Objective):
@@ -36,7 +39,6 @@ class AssayTuning(Objective):
         hosts: str,
         validation_contigs: Sequence[str],
         weight: float = 1,
-        boost: float = 4,
     ) -> None:
         rows = [m for m in read_assay(Path(assay), "train") if len(m.ref) == len(m.alt) == 1]
         self._train = [m for m in rows if not m.lies_on(validation_contigs)]
@@ -45,47 +47,58 @@ class AssayTuning(Objective):
         self._distillation, self._weight = Distillation(corpus), weight
         self._targets = np.interp([-m.delta_psi for m in self._train], _LOSS_OF_INCLUSION, (0, 1))
         # The rare large effects are drawn more often, and weighted back down in the loss.
-        self._chances = 1 + boost * self._targets
+        self._chances = 1 + _BOOST * self._targets
         self._chances /= self._chances.sum()
 
     def losses(self, network: nn.Module, draw: Draw) -> dict[str, Tensor]:
         rows = draw.random.choice(len(self._train), draw.batch // 4, p=self._chances)
         cases = [(self._train[row], self._hosts.draw(draw.random)) for row in rows]
-        scores = _delta_splice(network, cases) * (1 - 2 * _SCORE_FLOOR) + _SCORE_FLOOR
-        targets, weights = (
-            scores.new_tensor(values[rows])
-            for values in (self._targets, (self._chances * len(self._train)) ** -0.5)
+        logits = _logits(network, cases)
+        lost = logits.new_tensor(self._targets[rows])
+        weights = self._weight * logits.new_tensor((self._chances[rows] * len(self._train)) ** -0.5)
+
+        # Both sites of the exon stand for its inclusion: whole in REF, and as measured in ALT.
+        ends = [(m.fragment.start - m.offset, m.fragment.end - 1 - m.offset) for m, _ in cases]
+        places = _OUTPUTS // 2 + torch.tensor(ends, device=logits.device)[:, None].expand(-1, 2, 2)
+        sites = logits[..., 1:].gather(2, places.clamp(0, _OUTPUTS - 1)[:, :, None])[:, :, 0]
+        included = torch.stack([torch.ones_like(lost), 1 - lost], 1)[..., None].expand(-1, 2, 2)
+        seen = weights[:, None, None] * ((places >= 0) & (places < _OUTPUTS))
+        inclusion = F.binary_cross_entropy_with_logits(sites, _softened(included), seen)
+        delta = F.binary_cross_entropy_with_logits(
+            _softened(_delta_splice(logits)).logit(), lost, weights
         )
-        error = F.binary_cross_entropy_with_logits(scores.logit(), targets, weights)
-        return self._distillation.losses(network, replace(draw, batch=draw.batch // 2)) | {
-            "assay": self._weight * error
-        }
+        genome = self._distillation.losses(network, replace(draw, batch=draw.batch // 2))
+        return genome | {"inclusion": 2 * inclusion, "delta_splice": delta / 2}
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         figures = self._distillation.validate(network)
         cases = [(measured, self._hosts.of(measured.fragment)) for measured in self._validation]
         if cases:
-            scores = torch.cat(
-                [_delta_splice(network, cases[at : at + 16]) for at in range(0, len(cases), 16)]
-            )
+            batches = (cases[at : at + 16] for at in range(0, len(cases), 16))
+            scores = torch.cat([_delta_splice(_logits(network, batch)) for batch in batches])
             labels = [measured.disrupting for measured in self._validation]
             figures["assay_au_prc"] = float(average_precision_score(labels, scores.cpu()))
         return figures
 
 
-def _delta_splice(
-    network: nn.Module, cases: list[tuple[Measurement, tuple[bytes, bytes]]]
-) -> Tensor:
+def _logits(network: nn.Module, cases: list[tuple[Measurement, tuple[bytes, bytes]]]) -> Tensor:
+    """(cases, REF and ALT, outputs, 3), centred on each variant."""
     assert isinstance(network, CompactNetwork)
     half, windows = network.config.window // 2, []
     for measured, host in cases:
         centre = HOST_FLANK + measured.offset
-        windows += [
-            bases.join(host)[centre - half : centre + half]
-            for bases in (measured.fragment.bases, measured.mutated)
-        ]
+        alleles = measured.fragment.bases, measured.mutated
+        windows += [bases.join(host)[centre - half : centre + half] for bases in alleles]
     codes = torch.from_numpy(encode(b"".join(windows))).view(len(windows), -1)
-    middle = network.outputs // 2
-    tracks = probabilities(network(codes.to(network.position.device)))
-    tracks = tracks[:, middle - DEFAULT_DISTANCE : middle + DEFAULT_DISTANCE + 1]
-    return (tracks[1::2] - tracks[::2]).abs().amax((1, 2))
+    logits: Tensor = network(codes.to(network.position.device), _OUTPUTS)
+    return logits.view(len(cases), 2, _OUTPUTS, -1)
+
+
+def _delta_splice(logits: Tensor) -> Tensor:
+    middle = _OUTPUTS // 2
+    tracks = probabilities(logits[:, :, middle - DEFAULT_DISTANCE : middle + DEFAULT_DISTANCE + 1])
+    return (tracks[:, 1] - tracks[:, 0]).abs().amax((1, 2))
+
+
+def _softened(probability: Tensor) -> Tensor:
+    return _MARGIN + (1 - 2 * _MARGIN) * probability
