@@ -27,7 +27,13 @@ def explained(annotator, symbol, position, ref, alt):
     return next(one for one in found if one.gene.symbol == symbol)
 
 
-OUTCOMES = []
+OUTCOMES = [
+    ("RAD21L1", 1212264, "G", "A", "exon_skipping", -94),
+    ("SDCBP2", 1291443, "C", "T", "exon_skipping", -92),
+    ("SNPH", 1277780, "T", "A", "shifted_acceptor", 7),
+    ("NSFL1C", 1433796, "A", "T", "shifted_acceptor", 9),
+    ("NSFL1C", 1433137, "C", "T", "shifted_donor", 16),
+]
 
 
 @pytest.mark.parametrize(("symbol", "position", "ref", "alt", "kind", "length_change"), OUTCOMES)

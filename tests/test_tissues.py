@@ -39,8 +39,9 @@ def test_muscle_exon_of_pkm(annotator):
     assert not {"lung", "liver", "spleen"} & set(score.tissues)
 
 
-def test_liver_exon_of_numb(annotator):
-    assert "liver" in with_changed_site(annotator, annotator.inclusion, "NUMB", 73745989).tissues
+def test_epithelial_exon_of_numb(annotator):
+    listed = with_changed_site(annotator, annotator.inclusion, "NUMB", 73745989).tissues
+    assert listed == ["colon", "kidney", "liver", "small_intestine", "skin", "stomach"]
 
 
 @pytest.mark.parametrize("covered", [1, 7, 14])

@@ -17,8 +17,9 @@ from sptx_annotate.scoring.tissues import PROBABILITY_CLIP, inclusion_change, lo
 from sptx_annotate.training.assays import HOST_FLANK, Measurement
 
 LEAST_REFERENCE_VARIANTS = 100
-_LEAST_EXCESS = 0.05
-"""No line lies below this much more usage change than the mean of the tissues."""
+_LEAST_EXCESS = 0.075
+"""No line lies below this much more usage change than the mean of the tissues. The loss of an
+exon that is 90% included or more in every tissue stays under it."""
 
 
 class Operating(NamedTuple):

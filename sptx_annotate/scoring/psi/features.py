@@ -39,6 +39,7 @@ FEATURES = (
         "larger_odds_change",
         "psi",
         "conservation",
+        "conserved_odds_change",
     ),
 )
 _ODDS_CHANGES = FEATURES.index("acceptor_odds_change"), FEATURES.index("donor_odds_change")
@@ -69,6 +70,10 @@ class Featurizer:
             values.append(max(0.0, float(changes[:, kind].max()) - max(values[-1], 0)))
         exonic = start < edit.end and edit.start < end
         distance = min(max(site - edit.end + 1, edit.start - site, 0) for site in sites)
+        odds_change = max((values[column] for column in _ODDS_CHANGES), key=abs)
+        conserved = (
+            self.conservation.mean(edit.contig, edit.start, edit.end) if self.conservation else 0.0
+        )
         return [
             *values,
             *(self._motifs(comparison) if exonic else [0.0] * 5),
@@ -76,9 +81,10 @@ class Featurizer:
             math.log1p(distance),
             math.log(end - start),
             float(changes.flat[np.abs(changes).argmax()]),
-            max((values[column] for column in _ODDS_CHANGES), key=abs),
+            odds_change,
             math.nan if exon.psi is None else exon.psi,
-            self.conservation.mean(edit.contig, edit.start, edit.end) if self.conservation else 0.0,
+            conserved,
+            conserved * odds_change,
         ]
 
     def _site(self, comparison: Comparison, kind: int, position: int) -> list[float]:

@@ -6,32 +6,33 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sptx_annotate.scoring.psi.features import FEATURES
-from sptx_annotate.training.psi.examples import PSI, Examples
+from sptx_annotate.training.psi.examples import PSI, Array, Examples
+from sptx_annotate.training.psi.selection import Rows, cross_validated_r, select
 
-_CHANGES = {
-    "larger_odds_change": 1.0,
-    "acceptor_strength_change": 1.0,
-    "donor_strength_change": 1.0,
-    "motif_change": 0.3,
-}
-"""Each with its scale. All are 0 for a variant that changes nothing, and so then is ΔΨ."""
+_CHANGES = (
+    "larger_odds_change",
+    "acceptor_strength_change",
+    "donor_strength_change",
+    "motif_change",
+    "conserved_odds_change",
+)
+"""All are 0 for a variant that changes nothing, and so then is ΔΨ."""
 _RIDGE = 1e-4
-_HUBER = 0.2
-_MARGIN = 0.02
+_HUBER = 0.3
+_MARGIN = 0.015
 """Ψ is drawn in from 0 and 1 by this much, since a measured 1 is not infinitely strong."""
 
 
 class LogitModel(nn.Module):
-    def __init__(self, with_psi: bool) -> None:
+    def __init__(self, names: list[str], with_psi: bool) -> None:
         super().__init__()
-        self.with_psi, self.names = with_psi, list(_CHANGES)
-        self.columns = torch.tensor([FEATURES.index(name) for name in _CHANGES])
-        self.scales = torch.tensor(list(_CHANGES.values()))
-        self.weights = nn.Parameter(torch.zeros(len(_CHANGES)))
+        self.with_psi, self.names = with_psi, names
+        self.columns = torch.tensor([FEATURES.index(name) for name in names])
+        self.weights = nn.Parameter(torch.zeros(len(names)))
         self.typical_odds = nn.Parameter(torch.ones(()))
 
     def forward(self, features: Tensor) -> Tensor:
-        shift = (features[:, self.columns] * self.scales) @ self.weights
+        shift = features[:, self.columns] @ self.weights
         odds: Tensor = self.typical_odds
         if self.with_psi:
             odds = (_MARGIN + (1 - 2 * _MARGIN) * features[:, PSI]).logit()
@@ -60,10 +61,13 @@ def fit_logit_model(examples: Examples, with_psi: bool) -> tuple[LogitModel, flo
     features, changes = (
         torch.tensor(part).float() for part in (examples.features, examples.changes)
     )
-    predicted = np.zeros(len(changes))
-    for fitted, held_out in examples.folds():
-        model = LogitModel(with_psi).fit(features[fitted], changes[fitted])
-        predicted[held_out] = model(features[held_out]).detach()
-    return LogitModel(with_psi).fit(features, changes), float(
-        np.corrcoef(predicted, examples.changes)[0, 1]
-    )
+
+    def score(names: list[str]) -> float:
+        def predict(fitted: Rows, held_out: Rows) -> Array:
+            model = LogitModel(names, with_psi).fit(features[fitted], changes[fitted])
+            return np.asarray(model(features[held_out]).detach())
+
+        return cross_validated_r(examples, predict)
+
+    names, r = select([name for name in _CHANGES if features[:, FEATURES.index(name)].any()], score)
+    return LogitModel(names, with_psi).fit(features, changes), r

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from sptx_annotate.scoring.psi.features import FEATURES
 from sptx_annotate.training.psi.examples import Array, Examples
+from sptx_annotate.training.psi.selection import cross_validated_r, select
 
 COSTS = [2.0**power for power in range(-5, 12, 2)]
 GAMMAS = [2.0**power for power in range(-11, 4, 2)]
@@ -40,23 +41,12 @@ class Svr(nn.Module):
 
 def fit_svr(examples: Examples, with_psi: bool) -> tuple[Svr, float]:
     """The model, and its cross-validated Pearson r. The grid is searched on the chosen features."""
-    left = [
+    candidates = [
         n
         for n in _CANDIDATES
         if (with_psi or n != "psi") and np.ptp(examples.features[:, FEATURES.index(n)]) > 0
     ]
-    chosen: list[str] = []
-    best = -1.0
-    with tqdm(desc="features", disable=None) as progress:
-        while left:
-            score, name = max(
-                (_cross_validate(examples, [*chosen, name], *_FIRST_GUESS), name) for name in left
-            )
-            if chosen and score <= best:
-                break
-            best = score
-            chosen.append(left.pop(left.index(name)))
-            progress.update()
+    chosen, _ = select(candidates, lambda names: _cross_validate(examples, names, *_FIRST_GUESS))
     grid = tqdm(list(product(COSTS, GAMMAS)), "grid", disable=None)
     best, cost, gamma = max((_cross_validate(examples, chosen, *point), *point) for point in grid)
     return Svr(examples, chosen, cost, gamma), best
@@ -70,8 +60,8 @@ def _scaled(examples: Examples, names: Sequence[str]) -> tuple[Array, Array, Arr
 
 
 def _cross_validate(examples: Examples, names: Sequence[str], cost: float, gamma: float) -> float:
-    scaled, predicted = _scaled(examples, names)[0], np.zeros(len(examples.changes))
-    for fitted, held_out in examples.folds():
-        fit = SVR(C=cost, gamma=gamma).fit(scaled[fitted], _PERCENT * examples.changes[fitted])
-        predicted[held_out] = fit.predict(scaled[held_out])
-    return float(np.corrcoef(predicted, examples.changes)[0, 1]) if predicted.std() else -1.0
+    scaled, percents = _scaled(examples, names)[0], _PERCENT * examples.changes
+    svr = SVR(C=cost, gamma=gamma)
+    return cross_validated_r(
+        examples, lambda fit, out: svr.fit(scaled[fit], percents[fit]).predict(scaled[out])
+    )

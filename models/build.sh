@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Rebuilds the gene tables and models/compact, in about two and a half hours on two cores.
+# Run it in a checkout with the train extra; run it again to resume. README.md lists what data/ must hold.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+python -c 'from pathlib import Path
+from sptx_annotate.genome.genes import TABLES
+from sptx_annotate.training.gene_tables import build_tables
+build_tables(Path("data"), TABLES)'
+
+sptx corpus models/compact.toml
+sptx train models/compact.toml -o runs/compact
+sptx export runs/compact/assay.pt -o runs/compact/bundle
+
+# Nothing is fitted to the test region, 20:1-12,000,000.
+fitted=(--model runs/compact/bundle --fasta data/20.fa --hosts 20:19000000- --regions 20:12000000-)
+sptx calibrate "${fitted[@]}" -o runs/compact/bundle --broken-sites \
+    --assay data/mfass.tsv.gz --contigs 6,10,16,19
+sptx psi train data/vexseq.tsv.gz "${fitted[@]}" -o models/compact
+cp runs/compact/bundle/precision-recall.tsv models/compact/
