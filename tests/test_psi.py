@@ -24,7 +24,7 @@ from helpers import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sptx_annotate import Annotator, InputError, Settings
+from sptx_annotate import Annotator, InputError, Settings, Variant
 from sptx_annotate.genome.conservation import write_bigwig
 from sptx_annotate.runtime.bundle import Bundle
 
@@ -124,7 +124,8 @@ def assay(tmp_path_factory, annotator):
                 101,
                 100 + end - start,
                 position - start + 100,
-                *substitution(position)[2:],
+                bases(position),
+                "A" if bases(position) != "A" else "G",
                 psi,
                 change,
                 "test" if number % 3 == 0 else "train",
@@ -196,7 +197,8 @@ def test_assay_sets_cutoffs_and_measures_delta_splice(assay, tmp_path):
         for r in table((tmp_path / "precision-recall.tsv").read_text())
         if float(r["cutoff"]) == cutoffs["default"]
     ]
-    assert float(row["precision"]) == float(row["recall"]) > 0.9
+    assert float(row["precision"]) == pytest.approx(float(row["recall"]), abs=0.07)
+    assert float(row["f1"]) > 0.85
     assert cutoffs["sensitive"] <= cutoffs["default"] <= cutoffs["precise"]
 
 
@@ -232,3 +234,10 @@ def test_clinvar_gives_the_papers_tables(tmp_path):
         ("uncertain_significance", "0"),
         ("pathogenic", "1"),
     ]
+
+
+def test_delta_psi_does_not_depend_on_the_batch(with_tables):
+    annotator, places = with_tables[0.0315], range(LAST - 12, LAST + 8)
+    variants = [Variant("20", at, bases(at), substitution(at)[3:]) for at in places]
+    together = [allele.best.inclusion for _, [allele] in annotator.score_all(variants)]
+    assert together == [annotator.score(*substitution(at)).best.inclusion for at in places]

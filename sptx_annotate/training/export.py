@@ -69,13 +69,17 @@ def export(network: Network, entries: dict[str, Any], folder: Path) -> float:
         difference = _difference(
             network, Bundle.write(Path(trial), manifest, {TRACKS_GRAPH: graph})
         )
+    require_agreement(difference, folder)
+    Bundle.write(folder, manifest, {TRACKS_GRAPH: graph})
+    return difference
+
+
+def require_agreement(difference: float, folder: Path) -> None:
     if not difference <= TOLERANCE:
         raise SptxError(
             f"The exported graph differs from the network by {difference:.1e}, so {folder} was "
             "not written. Upgrade torch and onnxruntime."
         )
-    Bundle.write(folder, manifest, {TRACKS_GRAPH: graph})
-    return difference
 
 
 class _Tracks(nn.Module):

@@ -4,13 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
+from onnxruntime import InferenceSession
 from torch import Tensor, nn
 
 from sptx_annotate.runtime.bundle import Bundle
 from sptx_annotate.scoring.psi.features import FEATURES
 from sptx_annotate.scoring.psi.predictor import PSI_GRAPH, PSI_SIGNALS
 from sptx_annotate.scoring.psi.signals import Signals
-from sptx_annotate.training.export import traced_graph
+from sptx_annotate.training.export import require_agreement, traced_graph
 from sptx_annotate.training.psi.examples import PSI, Examples
 from sptx_annotate.training.psi.logit_model import fit_logit_model
 from sptx_annotate.training.psi.svr import fit_svr
@@ -39,9 +40,13 @@ def add_psi_model(
 ) -> Bundle:
     with_psi, r_with = METHODS[method](examples.with_known_psi(), True)
     without, r_without = METHODS[method](examples, False)
-    graph = traced_graph(
-        _EitherModel(with_psi, without), {"features": torch.zeros(2, len(FEATURES))}, "delta_psi"
-    )
+    model = _EitherModel(with_psi, without)
+    graph = traced_graph(model, {"features": torch.zeros(2, len(FEATURES))}, "delta_psi")
+    features = torch.tensor(examples.features).float()
+    features[::2, PSI] = torch.nan
+    session = InferenceSession(graph, providers=["CPUExecutionProvider"])
+    [exported] = session.run(None, {"features": features.numpy()})
+    require_agreement(float(abs(exported - model(features).detach().numpy()).max()), folder)
     facts = {
         "method": method,
         "variants": len(examples.changes),

@@ -32,7 +32,8 @@ class LogitModel(nn.Module):
         self.typical_odds = nn.Parameter(torch.ones(()))
 
     def forward(self, features: Tensor) -> Tensor:
-        shift = features[:, self.columns] @ self.weights
+        # Not a matrix product: ONNX Runtime can fuse one with a vector into a wrong result.
+        shift = (features.index_select(1, self.columns) * self.weights).sum(1)
         odds: Tensor = self.typical_odds
         if self.with_psi:
             odds = (_MARGIN + (1 - 2 * _MARGIN) * features[:, PSI]).logit()

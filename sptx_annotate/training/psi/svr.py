@@ -34,9 +34,9 @@ class Svr(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        scaled = (features[:, self.columns] - self.low) / self.span
+        scaled = (features.index_select(1, self.columns) - self.low) / self.span
         distances = (scaled[:, None] - self.vectors).square().sum(2)
-        return ((-self.gamma * distances).exp() @ self.weights + self.bias) / _PERCENT
+        return (((-self.gamma * distances).exp() * self.weights).sum(1) + self.bias) / _PERCENT
 
 
 def fit_svr(examples: Examples, with_psi: bool) -> tuple[Svr, float]:
