@@ -45,7 +45,7 @@ def precision_recall(labels: ArrayLike, scores: ArrayLike) -> list[Operating]:
 
 
 def choose_cutoffs(table: Sequence[Operating]) -> dict[str, float]:
-    """Where precision meets recall, as in the paper; then the best F3 below and F0.5 above."""
+    """Where precision meets recall, as in the paper; then the best F2 below and F0.5 above."""
     table = [row for row in table if row.recall]
     default = min(table, key=lambda row: abs(row.precision - row.recall))
 
@@ -54,7 +54,7 @@ def choose_cutoffs(table: Sequence[Operating]) -> dict[str, float]:
 
     return {
         "default": default.cutoff,
-        "sensitive": best((row for row in table if row.cutoff <= default.cutoff), 3),
+        "sensitive": best((row for row in table if row.cutoff <= default.cutoff), 2),
         "precise": best((row for row in table if row.cutoff >= default.cutoff), 0.5),
     }
 
