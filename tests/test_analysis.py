@@ -32,7 +32,8 @@ OUTCOMES = [
     ("SDCBP2", 1291443, "C", "T", "exon_skipping", -92),
     ("SNPH", 1277780, "T", "A", "shifted_acceptor", 7),
     ("NSFL1C", 1433796, "A", "T", "shifted_acceptor", 9),
-    ("NSFL1C", 1433137, "C", "T", "shifted_donor", 16),
+    ("TGM3", 2277033, "C", "G", "new_exon", 133),
+    ("SIRPG", 1611874, "G", "C", "new_exon", 113),
 ]
 
 

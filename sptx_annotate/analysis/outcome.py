@@ -113,6 +113,15 @@ def likely_outcome(comparison: Comparison, gene: Gene, threshold: float) -> Outc
             f"{SITE_NAMES[raised[1].kind]} gets stronger."
         )
         return Outcome("exon_inclusion", text, None, (raised[1],))
+    falls = comparison.ref[:, :2] - comparison.alt[:, :2]
+    if falls.max() >= threshold:
+        row, kind = divmod(int(falls.argmax()), 2)
+        site = transcript.site_in(kind, row)
+        text = (
+            f"Loss of the {SITE_NAMES[kind]} at {site.position + 1:,}, which the main "
+            "transcript does not use. Another transcript may."
+        )
+        return Outcome("other_site_lost", text, None, (site,))
     return Outcome(
         "unchanged", "The main transcript's own sites hold, and no new site rivals them."
     )
@@ -134,7 +143,9 @@ def _after_loss(
         or (other.after >= _READY_SITE and abs(other.offset - site.offset) <= _READY_DISTANCE)
     ]
     if rescues:
-        return _shift(transcript, number, max(rescues, key=lambda other: other.after))
+        return _shift(
+            transcript, number, max(rescues, key=lambda other: other.after + other.change)
+        )
     neighbour = number + (1 if kind == DONOR else -1)
     across = exons[neighbour][1 - kind]
     internal = 0 < number < len(exons) - 1

@@ -30,13 +30,16 @@ class Svr(nn.Module):
         self.columns = torch.tensor([FEATURES.index(name) for name in names])
         parts = low, span, fit.support_vectors_, fit.dual_coef_[0], fit.intercept_
         self.low, self.span, self.vectors, self.weights, self.bias = (
-            torch.tensor(p).float() for p in parts
+            torch.tensor(p) for p in parts
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        scaled = (features.index_select(1, self.columns) - self.low) / self.span
+        # In double precision: with a high cost, the support vectors' terms nearly cancel.
+        scaled = (features.index_select(1, self.columns).double() - self.low) / self.span
         distances = (scaled[:, None] - self.vectors).square().sum(2)
-        return (((-self.gamma * distances).exp() * self.weights).sum(1) + self.bias) / _PERCENT
+        return (
+            ((-self.gamma * distances).exp() * self.weights).sum(1) + self.bias
+        ).float() / _PERCENT
 
 
 def fit_svr(examples: Examples, with_psi: bool) -> tuple[Svr, float]:
