@@ -38,7 +38,7 @@ widths = [11]
 dilations = [4]
 channels = 32
 depth = 1
-buckets = 32
+buckets = 31
 
 [[stage]]
 name = "only"

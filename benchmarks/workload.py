@@ -1,9 +1,8 @@
 """Seeded inputs on the example's real sequence, and a stopwatch for commands."""
 
-import os
 import random
 import subprocess
-import time
+import sys
 from pathlib import Path
 
 from sptx_annotate.genome.genes import GeneTable
@@ -64,17 +63,21 @@ def write_vcf(path, listed):
     return path
 
 
-def timed(*command, **options):
+# A child starts with its parent's peak memory, so the stopwatch is a small process of its own.
+STOPWATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def timed(*command):
     """Seconds from start to exit, and peak megabytes."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [str(part) for part in command],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        **options,
+    done = subprocess.run(
+        [sys.executable, "-c", STOPWATCH, *map(str, command)], capture_output=True
     )
-    errors = process.stderr.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed: {errors.decode()[-2000:]}")
-    return time.perf_counter() - started, usage.ru_maxrss // 1024
+    if done.returncode:
+        raise SystemExit(f"{command} failed: {done.stderr.decode()[-2000:]}")
+    seconds, kilobytes = done.stdout.split()
+    return float(seconds), int(kilobytes) // 1024

@@ -6,6 +6,7 @@ import torch
 from sinkhorn_transformer import SinkhornTransformer
 from torch import Tensor, nn
 
+from sptx_annotate.errors import InputError
 from sptx_annotate.training.blocks import ResidualBlock, centre, conv, one_hot
 
 SITE_CLASSES = 3
@@ -97,6 +98,11 @@ class PublishedNetwork(nn.Module):
     def forward(self, codes: Tensor) -> Tensor:
         """(batch, length) codes to (batch, length - 2 * context, 3 + tissues) logits."""
         bases, length = one_hot(codes), codes.shape[1]
+        if not length - 2 * self.context <= self.config.attended <= length:
+            raise InputError(
+                f"The attention spans {self.config.attended} bases, which must cover the scored "
+                f"block and fit in its window of {length}. Change buckets, context or block."
+            )
         paths = [encoder.features(bases) for encoder in self.encoders]  # type: ignore[operator]
         merged = self.merge(torch.cat([*paths, self.direct(bases)], 1))
         tokens = centre(merged, self.config.attended)[:, :, 0].transpose(1, 2)
