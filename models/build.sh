@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Rebuilds the gene tables and models/compact, in about two and a half hours on two cores.
-# Run it in a checkout with the train extra; run it again to resume. README.md lists what data/ must hold.
+# Rebuilds the gene tables and models/compact, in about two hours of one core.
+# It needs the train extra, and the files in data/ that README.md lists. Run it again to resume.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

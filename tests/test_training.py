@@ -4,6 +4,7 @@ import math
 import os
 import random
 import sys
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ from sptx_annotate.runtime.bundle import Bundle
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 from sptx_annotate.training import loop  # noqa: E402
-from sptx_annotate.training.checkpoints import build_network, load_checkpoint  # noqa: E402
+from sptx_annotate.training.checkpoints import build_network, load_checkpoint, restore_network  # noqa: E402
 from sptx_annotate.training.dataset import Split, write_dataset  # noqa: E402
 from sptx_annotate.training.junctions import JunctionReader, Site, Usage  # noqa: E402
 from sptx_annotate.training.recipe import read_recipe  # noqa: E402
@@ -372,3 +373,10 @@ def test_blend_averages_a_stages_first_and_last_weights(world, tmp_path):
     start = load_checkpoint(tmp_path / "0/encoder.pt")["weights"]["merge.weight"]
     assert not torch.allclose(start, merges[0])
     assert torch.allclose(merges[1], (start + merges[0]) / 2, atol=1e-6)
+
+
+def test_shipped_checkpoint_opens_and_ends_the_recipes_first_stage():
+    checkpoint = load_checkpoint(ROOT / "models/compact-distilled.pt")
+    assert checkpoint["finished"]
+    assert checkpoint["stage"] == asdict(read_recipe(ROOT / "models/compact.toml").stages[0])
+    assert restore_network(checkpoint).context == Bundle.open("compact").manifest.context
