@@ -26,7 +26,7 @@ _VALIDATION_WINDOWS = 1536
 
 
 class Distillation(Objective):
-    """Half of each batch is real sequence; the rest is recombined REF and ALT pairs."""
+    """Recombined REF and ALT pairs, and a little real sequence: more would be learnt by heart."""
 
     def __init__(self, corpus: str) -> None:
         self._real, self._recombined, self._validation = (
@@ -37,11 +37,11 @@ class Distillation(Objective):
 
     def losses(self, network: nn.Module, draw: Draw) -> dict[str, Tensor]:
         assert isinstance(network, CompactNetwork)
-        count, random = draw.batch // 4, draw.random
+        count, random = max(draw.batch * 5 // 12, 1), draw.random
         window = network.config.window
         parts = (
             self._recombined.sample(count, window, random),
-            self._real.sample(2 * count, window, random),
+            self._real.sample(max(draw.batch - 2 * count, 1), window, random),
         )
         device = network.position.device
         codes, target = (torch.cat(tensors).to(device) for tensors in zip(*parts, strict=True))
@@ -95,7 +95,7 @@ class _Windows:
                 random.integers(length, size=count),
             ]
         )
-        shares = [0.8, 0.2, 0] if len(shard.codes) > 1 else [0.12, 0.83, 0.05]
+        shares = [0.7, 0.3, 0] if len(shard.codes) > 1 else [0.12, 0.83, 0.05]
         centres = sources[random.choice(3, count, p=shares), np.arange(count)]
         centres = np.clip(centres + random.integers(-90, 91, count), window, length - window)
         return _cut(shard.codes, centres, window), _cut(shard.logits, centres, _OUTPUTS).float()

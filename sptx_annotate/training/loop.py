@@ -36,6 +36,8 @@ class Trainer:
         torch.manual_seed(recipe.seed)
         self._network = build_network(recipe.network)
         self._network.to(device=self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if recipe.compile:
+            self._network.compile(dynamic=False)  # type: ignore[no-untyped-call]
 
     def run(self, make_objective: Callable[[Stage], Objective]) -> Path:
         """Trains whatever is left of each stage, and returns the last one's checkpoint."""
@@ -100,7 +102,7 @@ class Trainer:
                 sums[name].append(loss.item())
             if leads and ((step + 1) % stage.checkpoint_steps == 0 or step + 1 == total):
                 self._save(stage, optimizers, step + 1, total)
-                with torch.no_grad():
+                with torch.no_grad(), torch.compiler.set_stance("force_eager"):
                     figures = objective.validate(network.eval())
                 figures |= {f"loss/{name}": float(np.mean(sums.pop(name))) for name in losses}
                 self._log(stage, step + 1, figures)

@@ -44,6 +44,7 @@ class Recipe:
     stages: list[Stage]
     seed: int = 0
     mixed_precision: bool = True
+    compile: bool = False
     corpus: dict[str, Any] = field(default_factory=dict)
     """What the teacher labels before a distillation."""
     bundle: dict[str, Any] = field(default_factory=dict)

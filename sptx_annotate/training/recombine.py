@@ -2,7 +2,11 @@
 
 Real sequence has one exon in thousands of bases, and most are far from any decision boundary.
 Shuffled and weakened parts pack a teacher's pass with sites whose probability is neither 0 nor 1.
+The parts are small, because a network soon knows whole exons by heart.
 """
+
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +17,13 @@ from sptx_annotate.genome.sequence import Codes
 
 _MARGIN = 3000
 _WEAK_SITE = 0.003
+_GC_BIN = 1000
+_GC_SPREAD = 0.15
+_STRETCH_PIECES = 20
+_DRIFT = ((0.03, 0.15), (0.003, 0.04), (0.01, 0.1))
+"""The range of substitution rates in real exons, mosaics and pseudo-exons."""
+_STOPS = (75, 77, 85)
+"""TAA, TAG and TGA, as numbers in base 5."""
 _CORES = {ACCEPTOR: (-22, 3), DONOR: (-2, 7)}
 """The bases around a site that the spliceosome reads directly."""
 
@@ -20,82 +31,131 @@ Piece = tuple[Codes, int, int]
 """Sequence, and the acceptor and donor in it."""
 
 
+@dataclass(frozen=True)
+class _Stretch:
+    """Neighbouring pieces share their GC content and the scale of their introns, as in a gene."""
+
+    random: Generator
+    gc_rank: float
+    flanks: tuple[int, int]
+
+    def row(self, count: int) -> int:
+        """One of `count` things that are sorted by GC content."""
+        rank = 1 - abs(1 - abs(self.gc_rank + self.random.uniform(-_GC_SPREAD, _GC_SPREAD)))
+        return int(rank * (count - 1))
+
+    def flank(self) -> int:
+        return int(_log_uniform(self.random, *self.flanks))
+
+
 class Recombiner:
     def __init__(
         self, codes: Codes, probabilities: NDArray[np.float32], exons: NDArray[np.int64]
     ) -> None:
         self._codes = codes
+        gc = np.isin(codes[: len(codes) // _GC_BIN * _GC_BIN], (1, 2)).reshape(-1, _GC_BIN).mean(1)
         exons = exons[(exons.min(1) > _MARGIN) & (exons.max(1) < len(codes) - _MARGIN)]
-        self._exons = exons[exons[:, 1] - exons[:, 0] < 600]
-        self._weak = [
-            np.setdiff1d(
-                _MARGIN + np.flatnonzero(probabilities[_MARGIN:-_MARGIN, kind] > _WEAK_SITE),
-                exons[:, kind],
-            )
-            for kind in (ACCEPTOR, DONOR)
-        ]
+        exons = np.unique(exons[exons[:, 1] - exons[:, 0] < 600], axis=0)
+        self._exons = exons[gc[exons[:, 0] // _GC_BIN].argsort(kind="stable")]
+        self._codons = np.concatenate([_codons(codes[a : d + 1]) for a, d in self._exons])
+        self._weak = []
+        for kind in (ACCEPTOR, DONOR):
+            found = _MARGIN + np.flatnonzero(probabilities[_MARGIN:-_MARGIN, kind] > _WEAK_SITE)
+            found = np.setdiff1d(found, exons[:, kind])
+            self._weak.append(found[gc[found // _GC_BIN].argsort(kind="stable")])
 
     def pair(self, length: int, random: Generator) -> tuple[Codes, NDArray[np.int64]]:
         """About `length` bases and their mutated copy, with the sites of each piece."""
-        makers = [self._real_exon, self._chimera, self._pseudo_exon]
+        makers = [self._real_exon, self._mosaic, self._pseudo_exon]
         copies, exons, at = [], [], 0
         while at < length:
-            codes, acceptor, donor = makers[random.choice(3, p=[0.3, 0.42, 0.28])](random)
-            first = _drift(codes, acceptor, donor, _log_uniform(random, 0.005, 0.15), random)
-            copies.append(np.stack([first, _mutate(first, acceptor, donor, random)]))
-            exons.append((at + acceptor, at + donor))
-            at += len(codes)
+            flanks = (90, 500) if random.random() < 0.75 else (350, 2000)
+            stretch = _Stretch(random, random.random(), flanks)
+            for maker in random.choice(3, _STRETCH_PIECES, p=[0.18, 0.6, 0.22]):
+                codes, acceptor, donor = makers[maker](stretch)
+                rate = _log_uniform(random, *_DRIFT[maker])
+                first = _drift(codes, acceptor, donor, rate, random)
+                copies.append(np.stack([first, _mutate(first, acceptor, donor, random)]))
+                exons.append((at + acceptor, at + donor))
+                at += len(codes)
         return np.concatenate(copies, 1), np.array(exons)
 
-    def _real_exon(self, random: Generator) -> Piece:
-        return self._cut(*self._exon(random), random)
+    def _real_exon(self, stretch: _Stretch) -> Piece:
+        return self._cut(*self._exon(stretch), stretch)
 
-    def _chimera(self, random: Generator) -> Piece:
-        """One exon's acceptor, another's donor, and a body from an exon or from an intron."""
-        acceptor, donor = (self._site(kind, random) for kind in (ACCEPTOR, DONOR))
-        parts: list[Codes] = []
-        for _ in range(2):
-            start, end = self._exon(random)
-            shift = random.integers(200, 2000) if random.random() < 0.25 else 0
-            body = self._codes[start + 3 + shift : end - 2 + shift]
-            parts.append(body[: len(body) // 2] if not parts else body[len(body) // 2 :])
-        before = self._codes[acceptor - _flank(random) : acceptor + 3]
-        after = self._codes[donor - 2 : donor + _flank(random)]
-        codes = np.concatenate([before, *parts, after])
+    def _mosaic(self, stretch: _Stretch) -> Piece:
+        """Each site crossed from several, around a body of many exons' codons."""
+        random = stretch.random
+        branch, tract, downstream = random.integers((18, 5, 7), (80, 18, 40))
+        before = self._crossed(ACCEPTOR, (-stretch.flank(), -branch, -tract, 3), stretch)
+        after = self._crossed(DONOR, (-2, 3, downstream, stretch.flank()), stretch)
+        codes = np.concatenate([before, self._body(stretch), after])
         return codes, len(before) - 3, len(codes) - len(after) + 2
 
-    def _pseudo_exon(self, random: Generator) -> Piece:
+    def _crossed(self, kind: int, cuts: tuple[int, ...], stretch: _Stretch) -> Codes:
+        """The bases around a site, which at each cut may go on with another site's."""
+        parts, site = [], self._site(kind, stretch)
+        for start, end in pairwise(cuts):
+            parts.append(self._codes[site + start : site + end])
+            if stretch.random.random() < 0.5:
+                site = self._site(kind, stretch)
+        return np.concatenate(parts)
+
+    def _body(self, stretch: _Stretch) -> Codes:
+        """Runs of codons in one frame. In some bodies, part of the runs is intron instead."""
+        random = stretch.random
+        acceptor, donor = self._exon(stretch)
+        size, phase = max(donor - acceptor - 5, 3), random.integers(3)
+        intronic = random.random() if random.random() < 0.2 else 0
+        runs: list[Codes] = []
+        while sum(map(len, runs)) < size + phase:
+            count = random.integers(4, 20)
+            if random.random() < intronic:
+                start = self._exon(stretch)[DONOR] + random.integers(100, 2000)
+                runs.append(self._codes[start : start + 3 * count])
+            else:
+                runs.append(self._codons[stretch.row(len(self._codons)) :][:count].ravel())
+        return np.concatenate(runs)[phase : phase + size]
+
+    def _pseudo_exon(self, stretch: _Stretch) -> Piece:
         """A latent site deep in an intron, given a real partner at an exon's distance."""
-        kind = random.choice([ACCEPTOR, DONOR], p=[0.65, 0.35])
-        site, size = random.choice(self._weak[kind]), int(_log_uniform(random, 40, 250))
+        kind = stretch.random.choice([ACCEPTOR, DONOR], p=[0.65, 0.35])
+        site, size = self._weak_site(kind, stretch), int(_log_uniform(stretch.random, 40, 250))
         span = (site, site + size) if kind == ACCEPTOR else (site - size, site)
-        codes, *sites = self._cut(*span, random)
+        codes, *sites = self._cut(*span, stretch)
         partner, (low, high) = 1 - kind, _CORES[1 - kind]
-        source = self._exon(random)[partner]
+        source = self._exon(stretch)[partner]
         codes[sites[partner] + low : sites[partner] + high] = self._codes[
             source + low : source + high
         ]
         return codes, sites[0], sites[1]
 
-    def _cut(self, acceptor: int, donor: int, random: Generator) -> Piece:
-        start = acceptor - _flank(random)
-        return self._codes[start : donor + _flank(random)].copy(), acceptor - start, donor - start
+    def _cut(self, acceptor: int, donor: int, stretch: _Stretch) -> Piece:
+        start = acceptor - stretch.flank()
+        return self._codes[start : donor + stretch.flank()].copy(), acceptor - start, donor - start
 
-    def _exon(self, random: Generator) -> tuple[int, int]:
-        acceptor, donor = self._exons[random.integers(len(self._exons))]
+    def _exon(self, stretch: _Stretch) -> tuple[int, int]:
+        acceptor, donor = self._exons[stretch.row(len(self._exons))]
         return int(acceptor), int(donor)
 
-    def _site(self, kind: int, random: Generator) -> int:
-        weak = random.random() < 0.15
-        return int(random.choice(self._weak[kind])) if weak else self._exon(random)[kind]
+    def _weak_site(self, kind: int, stretch: _Stretch) -> int:
+        return int(self._weak[kind][stretch.row(len(self._weak[kind]))])
+
+    def _site(self, kind: int, stretch: _Stretch) -> int:
+        weak = stretch.random.random() < 0.04
+        return self._weak_site(kind, stretch) if weak else self._exon(stretch)[kind]
+
+
+def _codons(exon: Codes) -> Codes:
+    """(n, 3), in the frame with fewest stops; among equals, the one where most begin with G."""
+    frames = [exon[at : at + (len(exon) - at) // 3 * 3].reshape(-1, 3) for at in range(3)]
+    return min(
+        frames, key=lambda f: (np.isin(f @ np.array([25, 5, 1]), _STOPS).sum(), -sum(f[:, 0] == 2))
+    )
 
 
 def _log_uniform(random: Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
-
-
-def _flank(random: Generator) -> int:
-    return int(_log_uniform(random, 90, 500 if random.random() < 0.9 else 2000))
 
 
 def _substitute(codes: Codes, positions: NDArray[np.integer], random: Generator) -> Codes:
