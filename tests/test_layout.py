@@ -2,7 +2,7 @@ import ast
 import sys
 
 import pytest
-from helpers import ROOT, run, write
+from helpers import EXAMPLE, ROOT, environment, run, write
 
 from sptx_annotate.runtime import devices
 
@@ -32,8 +32,27 @@ def test_annotating_loads_no_heavy_library():
     assert not {"torch", "scipy", "matplotlib", "pandas", "sklearn"} & set(loaded)
 
 
-@pytest.mark.parametrize(("quota", "cores"), [("250000 100000", 3), ("max 100000", 8)])
-def test_threads_follow_affinity_and_quota(tmp_path, monkeypatch, quota, cores):
-    monkeypatch.setattr(devices, "_CGROUP", write(tmp_path / "cpu.max", quota).parent)
+def test_a_run_keeps_no_telemetry(tmp_path):
+    """With telemetry on, ONNX Runtime puts a device ID and its queue of events in the cache."""
+    bare = {"PATH": environment()["PATH"], "HOME": str(tmp_path)}
+    assert run("sptx-annotate", EXAMPLE, env=bare).stdout
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/", {"cpu.max": "max 100000"}, 8),
+        ("0::/job/step", {"job/cpu.max": "200000 100000", "job/step/cpu.max": "max 100000"}, 2),
+        ("3:cpu,cpuacct:/x", {"cpu/cpu.cfs_quota_us": "400", "cpu/cpu.cfs_period_us": "100"}, 4),
+    ],
+)
+def test_threads_follow_affinity_and_quota(tmp_path, monkeypatch, membership, files, cores):
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        write(tmp_path / name, content)
+    monkeypatch.setattr(devices, "_CGROUP", tmp_path)
+    monkeypatch.setattr(devices, "_MEMBERSHIP", write(tmp_path / "membership", membership))
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
     assert devices.usable_cores() == cores

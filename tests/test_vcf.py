@@ -144,6 +144,32 @@ def test_bcf_in_and_out_through_pipes(tmp_path, kind):
     assert tags(records(again)[0])["NEW"] == "1"
 
 
+def test_bcf_keeps_text_that_is_not_utf8(tmp_path):
+    text = ONE.replace("\t.\n", "\tNOTE=Sjögren\n")
+    text = text.replace("#CHROM", "##source=Malmö\n#CHROM").encode("latin-1")
+    bcf = run("sptx-annotate", "-f", FASTA, "-Ob", write(tmp_path / "in.vcf", text)).stdout
+    assert b"NOTE=Sj\xf6gren;" in run("sptx-annotate", "-f", FASTA, "-Ov", "-", input=bcf).stdout
+
+
+@pytest.mark.parametrize(
+    ("columns", "overlaps"),
+    [
+        ("<DEL> . . END={last} GT 0/1", True),
+        ("<DUP:TANDEM> . . SVLEN={after} GT 0/1", True),
+        ("<INS>,<DEL> . . SVLEN=5,-{after} GT 1/2", True),
+        ("<*> . . . GT:LEN 0/0:{span}", True),
+        ("<INS> . . SVLEN={after} GT 0/1", False),
+    ],
+)
+def test_regions_reach_to_the_last_base_of_a_symbolic_allele(tmp_path, columns, overlaps):
+    first, last = 2380300, 2380400
+    rest = columns.format(last=last, after=last - first, span=last - first + 1)
+    record = f"20 {first} . {bases(first)} {rest}\n".replace(" ", "\t")
+    source = write(tmp_path / "in.vcf", f"{vcf_text([]).strip()}\tFORMAT\tS\n{record}")
+    kept = [len(records(annotate(source, "-r", f"20:{at}"))) for at in (last, last + 1)]
+    assert kept == [overlaps, 0]
+
+
 def test_shards_concatenate_to_the_single_run(example, annotated_example):
     parts = [records(annotate(example, "--shard", f"{index}/3")) for index in (1, 2, 3)]
     assert [record for part in parts for record in part] == records(annotated_example.read_text())

@@ -4,6 +4,7 @@ import ctypes
 import math
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,11 @@ from sptx_annotate.runtime.bundle import Bundle
 
 _CUDA = "CUDAExecutionProvider"
 _ERRORS_ONLY = 3
-_CGROUP = Path("/sys/fs/cgroup")
-_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+_CGROUP, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
+"""By controller: versions 2 and 1 of Linux's control groups."""
+
+onnxruntime.disable_telemetry_events()  # For a host program that loaded it before this package.
 
 
 @dataclass(frozen=True)
@@ -74,14 +78,22 @@ def usable_cores() -> int:
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
-    for files in _QUOTA_FILES:
+    for files in _quota_files():
         with suppress(OSError, ValueError):
-            quota, period = map(
-                int, " ".join((_CGROUP / name).read_text() for name in files).split()
-            )
+            quota, period = map(int, " ".join(file.read_text() for file in files).split())
             if quota > 0:
-                return min(cores, math.ceil(quota / period))
+                cores = min(cores, math.ceil(quota / period))
     return cores
+
+
+def _quota_files() -> Iterator[list[Path]]:
+    """Of the process's control group and each one above it, since any may hold the quota."""
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        group = Path(path.lstrip("/"))
+        for controller in _QUOTA_FILES.keys() & controllers.split(","):
+            for folder in (group, *group.parents):
+                yield [_CGROUP / controller / folder / name for name in _QUOTA_FILES[controller]]
 
 
 def _cuda_megabytes(card: int) -> int:

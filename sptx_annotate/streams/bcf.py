@@ -12,6 +12,8 @@ import pysam
 
 from sptx_annotate.errors import InputError
 
+_KEEP_BYTES = "surrogateescape"
+
 
 def bcf_lines(stream: BufferedReader, name: str) -> Iterator[bytes]:
     """The lines of uncompressed BCF. htslib reads only descriptors, so a thread feeds a pipe."""
@@ -27,12 +29,15 @@ def bcf_lines(stream: BufferedReader, name: str) -> Iterator[bytes]:
 
     feeder = Thread(target=feed, daemon=True)
     feeder.start()
+    handler = pysam.set_encoding_error_handler(_KEEP_BYTES)
     try:
         with os.fdopen(reading, "rb") as pipe, pysam.VariantFile(pipe) as bcf:
-            yield from str(bcf.header).encode().splitlines()
-            yield from (str(record).encode() for record in bcf)
+            yield from str(bcf.header).encode(errors=_KEEP_BYTES).splitlines()
+            yield from (str(record).encode(errors=_KEEP_BYTES) for record in bcf)
     except (OSError, ValueError) as error:
         failures.append(InputError(f"{name} is damaged or cut short ({error}). Copy it again."))
+    finally:
+        pysam.set_encoding_error_handler(handler)
     if failures:
         raise failures[0]
 

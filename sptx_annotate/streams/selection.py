@@ -14,6 +14,8 @@ from sptx_annotate.genome.regions import Region, merged, parse_regions, read_bed
 from sptx_annotate.streams.annotated import info_value
 from sptx_annotate.streams.reader import INFO, Record, VcfReader
 
+_SPANS_REFERENCE = re.compile("<(CNV|DEL|DUP|INV)[:>]")
+
 
 def regions_from(text: str, reference: Reference) -> list[Region]:
     """From a BED file or a list. A slip in a name must not pass for a region without variants."""
@@ -51,9 +53,22 @@ def _overlapping(records: Iterable[Record], regions: list[Region]) -> Iterator[R
     regions = merged(regions)
     for record in records:
         key, start = contig_key(record.contig), max(record.position - 1, 0)
-        end = start + len(record.ref)
-        if b"END=" in record.columns[INFO] and (declared := info_value(record, "END")).isdecimal():
-            end = max(end, int(declared))
+        end = max([start + len(record.ref), *_declared_ends(record)])
         before = bisect_left(regions, (key, end))
         if before and regions[before - 1].overlaps(key, start, end):
             yield record
+
+
+def _declared_ends(record: Record) -> Iterator[int]:
+    """From END, and from SVLEN and LEN, which take its place in VCF 4.4 and 4.5."""
+    if b"END=" in record.columns[INFO] and (end := info_value(record, "END")).isdecimal():
+        yield int(end)
+    if b"SVLEN=" in record.columns[INFO]:
+        for alt, length in zip(record.alts, info_value(record, "SVLEN").split(","), strict=False):
+            if _SPANS_REFERENCE.match(alt) and (size := length.lstrip("+-")).isdecimal():
+                yield record.position + int(size)
+    if b"LEN" in record.columns[-1] and {"<*>", "<NON_REF>"} & {*record.alts}:
+        keys, *samples = (column.split(b":") for column in record.columns[-1].split(b"\t"))
+        for values in samples:
+            if (block := dict(zip(keys, values, strict=False)).get(b"LEN", b"")).isdigit():
+                yield record.position + int(block) - 1
