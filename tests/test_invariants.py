@@ -1,6 +1,8 @@
-"""The six invariants of docs/design.md."""
+"""The six invariants of docs/design.md, and that threads overlap."""
 
 import gzip
+import itertools
+import threading
 import tracemalloc
 from collections import deque
 from dataclasses import replace
@@ -24,6 +26,7 @@ from hypothesis import strategies as st
 
 from sptx_annotate import Annotator, InputError, Variant
 from sptx_annotate.alleles.edits import to_edit
+from sptx_annotate.runtime.model import Model
 
 dna = lambda least, most: st.text("ACGT", min_size=least, max_size=most)  # noqa: E731
 FIRST, LAST = TGM6_EXON
@@ -170,3 +173,20 @@ def test_failed_run_leaves_no_output(tmp_path_factory, share, kind):
     with pytest.raises(InputError, match="cut short"):
         annotate(source, "-O", kind)
     assert list(folder.iterdir()) == [source]
+
+
+def test_eight_threads_run_eight_batches_at_once(monkeypatch):
+    together, run_batch = threading.Barrier(8, timeout=30), Model._run
+    calls = itertools.count()
+
+    def meeting(*arguments):
+        if next(calls) < together.parties:
+            together.wait()
+        return run_batch(*arguments)
+
+    monkeypatch.setattr(Model, "_run", meeting)
+    places = range(2_370_000, 2_390_000, 50)
+    variants = [Variant(c, at, ref, [alt]) for c, at, ref, alt in map(substitution, places)]
+    with Annotator(FASTA, device="cpu", threads=8) as annotator:
+        assert all(allele.genes for _, [allele] in annotator.score_all(variants))
+    assert next(calls) >= together.parties

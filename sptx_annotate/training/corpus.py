@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from tqdm import tqdm, trange
 
@@ -19,7 +18,6 @@ from sptx_annotate.genome.regions import Region, parse_regions
 from sptx_annotate.genome.sequence import N_CODE, Codes
 from sptx_annotate.training import teacher
 from sptx_annotate.training.dataset import offsets_in, transcribed
-from sptx_annotate.training.precision import has_fast_bfloat16
 from sptx_annotate.training.recombine import Recombiner
 
 SHARD_BASES = 2_000_000
@@ -111,8 +109,7 @@ class Corpus:
 
     def _label(self, codes: Codes, members: Sequence[int]) -> NDArray[np.float16]:
         padded = np.pad(codes, teacher.CONTEXT, constant_values=N_CODE)
-        dtype = torch.bfloat16 if has_fast_bfloat16(torch.device("cpu")) else torch.float32
-        networks = [teacher.Teacher(Path(self.teacher), i, dtype) for i in members]
+        networks = [teacher.Teacher(Path(self.teacher), i) for i in members]
         mean = np.mean([teacher.site_probabilities(net.logits(padded)) for net in networks], 0)
         neither = np.maximum(1 - mean.sum(-1, keepdims=True), 1e-7)
         return np.asarray(np.log(np.maximum(mean, 1e-20) / neither), np.float16)

@@ -19,7 +19,6 @@ from sptx_annotate.errors import InputError, SptxError
 from sptx_annotate.training.checkpoints import build_network, load_checkpoint, save_checkpoint
 from sptx_annotate.training.objective import Draw, Objective
 from sptx_annotate.training.optimizers import make_optimizers
-from sptx_annotate.training.precision import has_fast_bfloat16
 from sptx_annotate.training.recipe import Recipe, Stage
 
 
@@ -77,7 +76,7 @@ class Trainer:
             self._bundle["tissues"] = list(objective.tissues)
         total = epoch_steps * stage.epochs
         leads, share = self._rank == 0, max(stage.batch // self._world, 1)
-        mixed = self._recipe.mixed_precision and has_fast_bfloat16(self._device)
+        mixed = self._recipe.mixed_precision and _has_fast_bfloat16(self._device)
         sums: dict[str, list[float]] = defaultdict(list)
         steps = tqdm(range(done, total), stage.name, total, initial=done, disable=not leads)
         for step in steps:
@@ -149,3 +148,10 @@ class Trainer:
         with SummaryWriter(self._folder / "curves" / stage.name) as curves:
             for name, value in figures.items():
                 curves.add_scalar(name, value, step)
+
+
+def _has_fast_bfloat16(device: torch.device) -> bool:
+    """Without instructions of its own, bfloat16 is emulated, and slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.util.tensor_util import make_ndarray
 from torch import Tensor
 
 from sptx_annotate.genome.sequence import Codes
-from sptx_annotate.training.blocks import one_hot
+from sptx_annotate.training.blocks import centre, one_hot
+from sptx_annotate.training.fast_path.convolution import convolve
 
 CONTEXT = 5000
 MEMBERS = 5
@@ -22,8 +22,7 @@ _CHUNK = 90_000
 class Teacher:
     """One of the ensemble's five networks."""
 
-    def __init__(self, graph: Path, member: int, dtype: torch.dtype = torch.float32) -> None:
-        self._dtype = dtype
+    def __init__(self, graph: Path, member: int) -> None:
         self._suffix = f"_{member}" if member else ""
         self._constants = {
             node.name.removeprefix("model_1/"): torch.tensor(
@@ -44,19 +43,21 @@ class Teacher:
         return (classes[:, 1:] - classes[:, :1]).numpy()
 
     def _forward(self, codes: Tensor) -> Tensor:
-        x = self._conv(one_hot(codes[None]).to(self._dtype), 1)
-        skip = self._conv(x, 2).float()
+        """Features are (length, channels), and lose their ends to each convolution."""
+        x = self._conv(one_hot(codes[None])[0, :, 0].T, 1)
+        skip = self._conv(x[CONTEXT:-CONTEXT], 2)
         conv, norm = 3, 1
         for dilation in _DILATIONS:
             for _ in range(4):
-                scale, shift = (part.to(self._dtype).view(-1, 1, 1) for part in self._norm(norm))
+                scale, shift = self._norm(norm)
                 inner = torch.addcmul(shift, x, scale).relu_()
                 inner = self._conv(inner, conv, dilation, then_norm=norm + 1).relu_()
-                x = self._conv(inner, conv + 1, dilation).add_(x)
+                inner = self._conv(inner, conv + 1, dilation)
+                x = inner.add_(centre(x.T, len(inner)).T)
                 conv, norm = conv + 2, norm + 2
-            skip += self._conv(x, conv)
+            skip += self._conv(centre(x.T, len(skip)).T, conv)
             conv += 1
-        return self._conv(skip, conv)[0, :, 0, CONTEXT:-CONTEXT].T
+        return self._conv(skip, conv)
 
     def _conv(self, x: Tensor, index: int, dilation: int = 1, then_norm: int = 0) -> Tensor:
         layer, suffix = f"conv1d_{index}", self._suffix
@@ -65,9 +66,7 @@ class Teacher:
         if then_norm:
             scale, shift = self._norm(then_norm)
             kernel, bias = kernel * scale, bias * scale + shift
-        weight = kernel.permute(2, 1, 0)[:, :, None].to(x.dtype)
-        padding = (0, dilation * (len(kernel) // 2))
-        return F.conv2d(x, weight, bias.to(x.dtype), padding=padding, dilation=(1, dilation))
+        return (x @ kernel[0] if len(kernel) == 1 else convolve(x, kernel, dilation)).add_(bias)
 
     def _norm(self, index: int) -> tuple[Tensor, Tensor]:
         """A batch norm as a scale and a shift."""

@@ -6,11 +6,14 @@ Overlap-save on short tiles takes a quarter of the multiplications of a direct c
 from functools import cache
 
 import numpy as np
+import torch.nn.functional as F
 from numpy.typing import NDArray
+from torch import Tensor
 
 from sptx_annotate.training.fast_path.graph import Graph, Size, Value
 
 Matrix = NDArray[np.float64]
+_COLUMNS = 100
 
 
 class Convolution:
@@ -21,7 +24,7 @@ class Convolution:
         self._graph, self._dilation = graph, dilation
         width, self._channels, _ = kernel.shape
         self.reach = width // 2 * dilation
-        self._tile = 1 << (2 * width).bit_length()
+        self._tile = _tile(width)
         self._step = self._tile - width + 1
         self._forward, of_kernel, self._back = _transforms(self._tile, width)
         # Left to ONNX Runtime to work out on loading: the spectra are five times the kernel's size.
@@ -48,6 +51,27 @@ class Convolution:
         in_order = g.Add(g.Mul(g.Mod(row, step), tiles), g.Div(row, step))
         x = g.reshape(g.Gather(x, in_order, axis=1), 0, g.Mul(tiles, stride), channels)
         return g.cut(x, 1, 0, length)
+
+
+def convolve(x: Tensor, kernel: Tensor, dilation: int) -> Tensor:
+    """`Convolution` in torch, over (length, channels), a few tiles at a time to stay in cache."""
+    width, channels, _ = kernel.shape
+    tile, length = _tile(width), len(x) - (width - 1) * dilation
+    forward, of_kernel, back = (x.new_tensor(matrix) for matrix in _transforms(tile, width))
+    spectra = (of_kernel @ kernel.flatten(1)).view(-1, channels, channels)
+    step = len(back)
+    rows = F.pad(x, (0, 0, 0, -length % (step * dilation))).view(-1, dilation * channels)
+    tiles = rows.unfold(0, tile, step).permute(2, 0, 1)
+    result, group = x.new_empty(tiles.shape[1], step, rows.shape[1]), _COLUMNS // dilation + 1
+    for at in range(0, len(result), group):
+        planes = (forward @ tiles[:, at : at + group].flatten(1)).view(len(forward), -1, channels)
+        outputs = back @ (planes @ spectra).flatten(1)
+        result[at : at + group] = outputs.view(step, -1, rows.shape[1]).transpose(0, 1)
+    return result.view(-1, channels)[:length]
+
+
+def _tile(width: int) -> int:
+    return 1 << (2 * width).bit_length()
 
 
 @cache
