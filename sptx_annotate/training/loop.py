@@ -36,7 +36,7 @@ class Trainer:
         self._network = build_network(recipe.network)
         self._network.to(device=self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if recipe.compile:
-            self._network.compile(dynamic=False)  # type: ignore[no-untyped-call]
+            self._network.compile(dynamic=False)
 
     def run(self, make_objective: Callable[[Stage], Objective]) -> Path:
         """Trains whatever is left of each stage, and returns the last one's checkpoint."""
