@@ -364,17 +364,6 @@ def test_slip_in_a_recipe_is_named(world, tmp_path):
         sptx("train", write(path, path.read_text().replace("learning_rate", "learning_rat")))
 
 
-def test_blend_averages_a_stages_first_and_last_weights(world, tmp_path):
-    path, merges = recipe(world, tmp_path, steps="steps = 3"), []
-    text = path.read_text()
-    for blend in (0, 0.5):
-        sptx("train", write(path, f"{text}blend = {blend}\n"), "-o", tmp_path / str(blend))
-        merges.append(load_checkpoint(tmp_path / f"{blend}/whole.pt")["weights"]["merge.weight"])
-    start = load_checkpoint(tmp_path / "0/encoder.pt")["weights"]["merge.weight"]
-    assert not torch.allclose(start, merges[0])
-    assert torch.allclose(merges[1], (start + merges[0]) / 2, atol=1e-6)
-
-
 def test_shipped_checkpoint_opens_and_ends_the_recipes_first_stage():
     checkpoint = load_checkpoint(ROOT / "models/compact-distilled.pt")
     assert checkpoint["finished"]

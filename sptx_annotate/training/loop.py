@@ -64,7 +64,6 @@ class Trainer:
         except AttributeError as error:
             raise InputError(f"Stage {stage.name}: {error}. Correct part or frozen.") from error
         optimizers = make_optimizers(stage.optimizer, network, stage.weight_decay)
-        initial = [weight.detach().clone() for weight in network.parameters() if stage.blend]
         done, finished = self._resume(stage, optimizers)
         if finished:
             return
@@ -94,9 +93,6 @@ class Trainer:
             for optimizer in optimizers:
                 optimizer.param_groups[0]["lr"] = stage.rate_at(step, epoch_steps)
                 optimizer.step()
-            if stage.blend and step + 1 == total:
-                for weight, start in zip(network.parameters(), initial, strict=True):
-                    weight.data.lerp_(start, stage.blend)
             for name, loss in losses.items():
                 sums[name].append(loss.item())
             if leads and ((step + 1) % stage.checkpoint_steps == 0 or step + 1 == total):

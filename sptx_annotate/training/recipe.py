@@ -24,8 +24,6 @@ class Stage:
     """The last share of the steps, over which the learning rate falls to zero."""
     optimizer: Literal["adam", "muon"] = "adam"
     weight_decay: float = 0.0
-    blend: float = 0.0
-    """How far the weights are drawn back, at the end, to those that the stage began with."""
     part: str = ""
     """The submodule to train on its own, if not the whole network."""
     frozen: list[str] = field(default_factory=list)
