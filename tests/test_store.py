@@ -58,7 +58,14 @@ def test_store_is_keyed_by_the_normalised_allele(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "options",
-    [["-D", "0"], ["--mask"], ["--cutoff", "1"], ["--no-delta-psi"], ["--tissue-tags", "all"]],
+    [
+        ["-D", "0"],
+        ["--mask"],
+        ["--no-prior"],
+        ["--cutoff", "1"],
+        ["--no-delta-psi"],
+        ["--tissue-tags", "all"],
+    ],
 )
 def test_other_options_are_never_served_a_stale_score(tmp_path, options):
     source, store = write(tmp_path / "in.vcf", ONE), ["--store", tmp_path / "scores"]

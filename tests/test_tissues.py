@@ -21,7 +21,7 @@ def with_changed_site(annotator, inclusion, symbol, position, before=0.95, after
         ref, alt, Edit(gene.contig, position - 1, position, b"A"), gene.strand, 1, None, None
     )
     usage = TissueUsage(annotator.bundle.manifest, inclusion, 99)
-    return Scorer("compact", usage, 1, annotator.cutoff, False).score(comparison, gene)
+    return Scorer("compact", usage, 1, annotator.cutoff, False, 0.9).score(comparison, gene)
 
 
 def test_broken_site_of_an_exon_included_everywhere_lists_no_tissue(annotator):

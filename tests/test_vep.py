@@ -76,9 +76,13 @@ def test_plugin_equals_the_command_line_for_veps_allele_forms(drive, tmp_path):
         row(alleles="G/A/C", number=2),
     ]
     expected = entries(
-        annotate(write(tmp_path / "in.vcf", vcf_text(variants)), "-D", "300", "--mask")
+        annotate(
+            write(tmp_path / "in.vcf", vcf_text(variants)), "-D", "300", "--mask", "--no-prior"
+        )
     )
-    assert drive(rows, "distance=300", "mask=1") == [columns(entry) for [entry] in expected]
+    assert drive(rows, "distance=300", "mask=1", "prior=0") == [
+        columns(entry) for [entry] in expected
+    ]
 
 
 def test_each_row_gets_one_value_from_its_own_gene(drive):

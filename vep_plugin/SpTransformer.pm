@@ -30,6 +30,7 @@ use base qw(Bio::EnsEMBL::Variation::Utils::BaseVepPlugin);
 
 my @WORKER = ('sptx');
 my %IS_SWITCH = map { $_ => 1 } qw(mask screen);
+my %IS_ON     = map { $_ => 1 } qw(delta-psi prior);
 
 # A forked VEP closes STDERR, so keep a copy.
 open my $ERRORS, '>&', \*STDERR or die "Cannot copy STDERR: $!";
@@ -94,7 +95,7 @@ sub configure {
 
 sub argument {
     my ($key, $value) = @_;
-    return "--$key=$value" unless $IS_SWITCH{$key} || $key eq 'delta-psi';
+    return "--$key=$value" unless $IS_SWITCH{$key} || $IS_ON{$key};
     $value =~ /^[01]$/ or die "Set $key to 0 or 1.\n";
     return $value ? "--$key" : $IS_SWITCH{$key} ? () : "--no-$key";
 }

@@ -8,6 +8,7 @@ from sptx_annotate.alleles.alignment import Comparison
 from sptx_annotate.analysis.outcome import SITE_NAMES, Outcome, Site, likely_outcome
 from sptx_annotate.genome.genes import Gene
 from sptx_annotate.scoring.annotator import Annotator
+from sptx_annotate.scoring.prior import with_prior
 from sptx_annotate.scoring.results import EVENTS, GeneScore, Variant
 from sptx_annotate.scoring.stages import Task
 from sptx_annotate.scoring.tracks import Comparer
@@ -95,10 +96,12 @@ class Explanation:
 def explain(annotator: Annotator, cases: Iterable[tuple[Variant, Task]]) -> Iterator[Explanation]:
     """Each task holds its score. The view is the model's whole context: nothing changes beyond."""
     comparer = Comparer(annotator.model, annotator.reference, annotator.bundle.manifest.context)
-    for (variant, task), [wide] in comparer.compare(
+    prior = annotator.settings.prior_for(annotator.bundle.manifest)
+    for (variant, task), [tracks] in comparer.compare(
         cases, lambda case: [(case[1].edit, case[1].gene.strand)]
     ):
         assert task.score is not None
+        wide = with_prior(tracks, task.gene, prior)
         # A score that passes always gets an outcome, though the wide view may differ a little.
         threshold = max(
             min(annotator.cutoff, 0.9 * task.score.delta_splice), annotator.cutoff / 2, 0.01

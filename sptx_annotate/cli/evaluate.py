@@ -20,9 +20,10 @@ from sptx_annotate.cli.options import (
     open_annotator,
     open_model,
     place_options,
+    prior_option,
+    settings_from,
 )
 from sptx_annotate.runtime.model import Model
-from sptx_annotate.scoring.settings import Settings
 from sptx_annotate.streams.output import write_table
 from sptx_annotate.training.assay_scores import agreement, score_constructs
 from sptx_annotate.training.dataset import Split, annotated_split
@@ -35,6 +36,7 @@ from sptx_annotate.training.evaluation import context_ablation, predict_split, s
 )
 @click.option("--assay", type=PATH, help="Or measure DELTA_SPLICE against this table.")
 @assay_options("test")
+@prior_option
 @place_options
 @click.option(
     "--context",
@@ -51,7 +53,7 @@ def command(
     if assay:
         with assay_constructs(assay, options) as (measurements, built):
             scores = score_constructs(
-                built, Settings(options["model"], delta_psi=False), **runtime_of(options)
+                built, settings_from(options | {"delta_psi": False}), **runtime_of(options)
             )
         deltas = np.array([score.delta_splice for score in scores])
         print_intervals(agreement(measurements, deltas, -deltas))

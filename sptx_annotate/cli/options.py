@@ -53,12 +53,16 @@ expression_options = together(
                  "listed only where the gene's level is above the floor."),
     click.option("--expression-floor", default=Settings.expression_floor, help="That floor."),
 )
+prior_option = click.option(
+    "--prior/--no-prior", default=True, help="Take the main transcript's sites to be in use, if "
+    "the model does. Its cut-offs assume so.")
 scoring_options = together(
     model_options,
     click.option("-D", "--distance", default=Settings.distance,
                  help="How far from the variant to look for changed sites."),
     click.option("--mask", is_flag=True,
                  help="Ignore gains at annotated sites and losses at unannotated ones."),
+    prior_option,
     click.option("--cutoff", default=Settings.cutoff, help="The DELTA_SPLICE from which an event "
                  "is named: a number, or the model's default, sensitive or precise."),
     click.option("--tissue-percentile", default=Settings.tissue_percentile,

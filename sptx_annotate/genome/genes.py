@@ -67,6 +67,13 @@ class Gene:
         return self._exons_with(_MAIN)
 
     @cached_property
+    def main_sites(self) -> list[tuple[int, int]]:
+        """Position and kind of each end of the main transcript's introns, in order."""
+        kinds = (DONOR, ACCEPTOR)[:: self.strand]
+        ends = ((start - 1, end) for start, end in _introns(self.main_exons))
+        return sorted(site for pair in ends for site in zip(pair, kinds, strict=True))
+
+    @cached_property
     def internal_exons(self) -> list[Span]:
         """Exons that have an intron on each side in some transcript."""
         return self._exons_with(_SPLICED_LEFT | _SPLICED_RIGHT)

@@ -13,7 +13,7 @@ from sptx_annotate.alleles.windows import Geometry
 from sptx_annotate.errors import InputError
 from sptx_annotate.files import replacing, shipped
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_MODEL = "compact"
 TRACKS_GRAPH = "tracks.onnx"
 UNCALIBRATED = "Not calibrated: run sptx calibrate."
@@ -40,6 +40,7 @@ class Manifest:
     most_outputs: int | None = None
     core: int | None = None
     megabytes_per_window: float = 1
+    main_site_usage: float = 0
     files: dict[str, str] = field(default_factory=dict)
     format: int = FORMAT
 
@@ -56,6 +57,8 @@ class Manifest:
             raise ValueError("usage or cutoffs is incomplete")
         if min(self.z_sd, default=1) <= 0 or self.outputs <= 0 or self.context < 0:
             raise ValueError("z_sd and outputs must be positive")
+        if not 0 <= self.main_site_usage < 1:
+            raise ValueError("main_site_usage must be 0 or more, and under 1")
 
     def geometry(self, reach: int = 0) -> Geometry:
         """A graph that takes any length covers `reach` bases each way in a single pass."""
@@ -92,7 +95,8 @@ class Bundle:
         """Adds `files` to the folder. The manifest comes last, and vouches for them."""
         folder.mkdir(parents=True, exist_ok=True)
         hashes = manifest.files | {name: sha256(data).hexdigest() for name, data in files.items()}
-        text = json.dumps(asdict(manifest) | {"files": hashes}, indent=1, ensure_ascii=False)
+        entries = asdict(manifest) | {"files": hashes, "format": FORMAT}
+        text = json.dumps(entries, indent=1, ensure_ascii=False)
         text = re.sub(r"\[[^\[\]{}]*\]", lambda flat: re.sub(r"\n *", "", flat[0]), text)
         for name, data in (files | {_MANIFEST: f"{text}\n".encode()}).items():
             with replacing(folder / name) as partial:
@@ -108,7 +112,10 @@ class Bundle:
     @property
     def digest(self) -> str:
         """Covers the manifest, and through its hashes every file."""
-        return sha256(json.dumps(asdict(self.manifest), sort_keys=True).encode()).hexdigest()
+        entries = asdict(self.manifest)
+        if self.manifest.format == 1 and not self.manifest.main_site_usage:
+            del entries["main_site_usage"]  # So that the hash in earlier outputs still names it.
+        return sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()
 
     def read(self, name: str) -> bytes:
         path = self.folder / name

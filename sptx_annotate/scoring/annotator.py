@@ -156,7 +156,10 @@ class Annotator:
     def _scorer(self, bundle: Bundle) -> Scorer:
         settings = self.settings
         usage = TissueUsage(bundle.manifest, self.inclusion, settings.tissue_percentile)
-        return Scorer(bundle.manifest.name, usage, settings.distance, self.cutoff, settings.mask)
+        prior = settings.prior_for(bundle.manifest)
+        return Scorer(
+            bundle.manifest.name, usage, settings.distance, self.cutoff, settings.mask, prior
+        )
 
     def _open_shelf(self, store: Store) -> Shelf:
         files = self.settings.files | {"reference": self.reference.path}

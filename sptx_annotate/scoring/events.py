@@ -6,6 +6,7 @@ import numpy as np
 
 from sptx_annotate.alleles.alignment import Comparison
 from sptx_annotate.genome.genes import Gene
+from sptx_annotate.scoring.prior import with_prior
 from sptx_annotate.scoring.results import DECIMALS, EVENTS, Event, GeneScore
 from sptx_annotate.scoring.tissues import TissueUsage
 
@@ -17,9 +18,11 @@ class Scorer:
     distance: int
     cutoff: float
     mask: bool
+    main_site_usage: float
 
     def score(self, comparison: Comparison, gene: Gene) -> GeneScore:
         comparison = self.usage.floored(comparison.within(self.distance))
+        comparison = with_prior(comparison, gene, self.main_site_usage)
         if self.mask:
             comparison = masked(comparison, gene)
         change = comparison.alt[:, :2] - comparison.ref[:, :2]

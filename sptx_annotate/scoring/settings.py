@@ -30,6 +30,7 @@ class Settings:
     conservation: str | Path | None = None
     expression: str | Path | None = None
     expression_floor: float = DEFAULT_FLOOR
+    prior: bool = True
 
     def __post_init__(self) -> None:
         if not 0 <= self.distance <= MAX_DISTANCE:
@@ -40,6 +41,9 @@ class Settings:
     @property
     def files(self) -> dict[str, Path]:
         return {name: Path(path) for name in FILE_SETTINGS if (path := getattr(self, name))}
+
+    def prior_for(self, manifest: Manifest) -> float:
+        return manifest.main_site_usage if self.prior else 0
 
     def cutoff_for(self, manifest: Manifest) -> float:
         named = manifest.cutoffs

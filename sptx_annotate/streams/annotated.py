@@ -45,6 +45,7 @@ class AnnotatedVcf:
             return {
                 "distance": int(options["distance"]),
                 "mask": options["mask"] == "True",
+                "prior": options.get("prior") != "False",
                 "cutoff": float(options["cutoff"]),
                 "delta_psi": False,
             }

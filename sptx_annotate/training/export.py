@@ -16,6 +16,7 @@ from sptx_annotate.genome.sequence import decode
 from sptx_annotate.runtime.bundle import TRACKS_GRAPH, UNCALIBRATED, Bundle, Manifest
 from sptx_annotate.runtime.devices import Device, usable_cores
 from sptx_annotate.runtime.model import Model
+from sptx_annotate.scoring.prior import MAIN_SITE_USAGE
 from sptx_annotate.training.blocks import CORE
 from sptx_annotate.training.checkpoints import Network
 from sptx_annotate.training.compact import CompactNetwork
@@ -37,7 +38,11 @@ def export(network: Network, entries: dict[str, Any], folder: Path) -> float:
         codes, variants = (torch.zeros(n, network.config.window, dtype=torch.uint8) for n in (2, 3))
         examples = {"codes": codes, "variants": variants, "parents": torch.tensor([0, 1, 1])}
         graph = traced_graph(_Tracks(network), examples, "tracks")
-        own = {"tissues": list(TISSUES), "usage": {"source": "measured", "beta": 1.0}}
+        own = {
+            "tissues": list(TISSUES),
+            "usage": {"source": "measured", "beta": 1.0},
+            "main_site_usage": MAIN_SITE_USAGE,
+        }
     else:
         graph, config = fast_graph(network), network.config
         own = {

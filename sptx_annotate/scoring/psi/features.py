@@ -11,6 +11,7 @@ from sptx_annotate.genome.conservation import Conservation
 from sptx_annotate.genome.genes import Gene
 from sptx_annotate.genome.reference import Reference
 from sptx_annotate.genome.sequence import encode, on_strand
+from sptx_annotate.scoring.prior import log_odds
 from sptx_annotate.scoring.psi.exons import Exon
 from sptx_annotate.scoring.psi.signals import MOTIF, SITE_SPANS, Signals, motif_indices
 
@@ -43,7 +44,6 @@ FEATURES = (
     ),
 )
 _ODDS_CHANGES = FEATURES.index("acceptor_odds_change"), FEATURES.index("donor_odds_change")
-_CLIP = 1e-4
 _NO_SITE = -10.0
 _LONGEST_MOTIF_SCAN = 200
 
@@ -105,8 +105,8 @@ class Featurizer:
                 else self._strength(alt.cut(moved + low, moved + high), kind)
             )
         before, after = comparison.ref.item(row, kind), comparison.alt.item(row, kind)
-        odds = _logit(before)
-        return [strength, changed, changed - strength, odds, _logit(after) - odds, after - before]
+        odds = log_odds(before)
+        return [strength, changed, changed - strength, odds, log_odds(after) - odds, after - before]
 
     def _motifs(self, comparison: Comparison) -> list[float]:
         ref, alt = (
@@ -121,7 +121,3 @@ class Featurizer:
         )
         change, *counts = (new - old for old, new in zip(before, after, strict=True))
         return [change, *(max(count, 0) for count in counts), *(max(-count, 0) for count in counts)]
-
-
-def _logit(probability: float) -> float:
-    return math.log((probability + _CLIP) / (1 - probability + _CLIP))

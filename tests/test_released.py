@@ -1,0 +1,33 @@
+"""What release 0.1.0 stored still opens, and means the same."""
+
+import json
+from hashlib import sha256
+
+import pytest
+from helpers import ROOT, write
+
+from sptx_annotate import InputError, Settings
+from sptx_annotate.runtime.bundle import FORMAT, Bundle
+
+BUNDLE = ROOT / "tests/released/bundle-1"
+
+
+def test_format_1_bundle_keeps_its_hash_and_gets_no_prior():
+    bundle = Bundle.open(BUNDLE)
+    assert bundle.digest == "0893c61b4b9d574feb8314a22f058f50bedbb86ae78ef742a6865dadf10b8a7d"
+    assert Settings().prior_for(bundle.manifest) == 0
+
+
+def test_later_bundle_is_refused_as_such(tmp_path):
+    write(tmp_path / "manifest.json", json.dumps({"format": FORMAT + 1}))
+    with pytest.raises(InputError, match="newer sptx-annotate"):
+        Bundle.open(tmp_path)
+
+
+def test_network_without_a_scout_has_the_weights_that_its_checkpoints_hold():
+    pytest.importorskip("torch", reason="needs the train extra")
+    from sptx_annotate.training.checkpoints import build_network
+
+    network = build_network({"kind": "compact", "near": 768, "exon_dilations": [1, 2, 4, 8]})
+    layout = sorted((name, tuple(weight.shape)) for name, weight in network.state_dict().items())
+    assert sha256(repr(layout).encode()).hexdigest().startswith("54c6dbcc0d957b2a")
