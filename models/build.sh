@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rebuilds the gene tables and models/compact, in about five hours of one core.
+# Rebuilds the gene tables and models/compact, in about six hours of one core.
 # It needs the train extra, and the files in data/ that README.md lists. Run it again to resume.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -12,7 +12,7 @@ SITE_NAMES = ("acceptor", "donor")
 _NEW_EXON_LENGTHS = range(20, 501)
 _LEAST_PARTNER = 0.02
 _LEAST_RESCUE_GAIN = 0.2
-"""About the default cut-off: a gain too small to report does not overrule exon skipping."""
+"""A smaller gain does not overrule exon skipping."""
 _READY_SITE, _READY_DISTANCE = 0.5, 200
 """An unused site this likely and this near takes over from a lost one, without having to gain."""
 
