@@ -113,14 +113,15 @@ def test_distance_widens_the_view(annotator):
     assert annotator.score(*variant).best.acceptor_loss.position != FIRST
 
 
-def test_sequence_past_the_gene_and_soft_masking_change_nothing(annotator, tmp_path):
+def test_sequence_past_the_gene_and_soft_masking_change_nothing(tmp_path):
     origin = FIRST - 3000
     fasta, genes = write_minigene(
         tmp_path, bases(origin + 1, origin + 6000).lower(), [(3000, 3300)]
     )
     with Annotator(fasta, genes=genes) as short_gene:
         found = short_gene.score("mini", LAST + 1 - origin, "G", "A").best
-    assert found.delta_splice == pytest.approx(annotator.score(*DONOR_LOSS).best.delta_splice)
+    with Annotator(FASTA, Settings(prior=False)) as whole:  # A gene of one exon gets no prior.
+        assert found.delta_splice == pytest.approx(whole.score(*DONOR_LOSS).best.delta_splice)
 
 
 def test_variants_at_a_contigs_ends_are_scored_under_either_name(tmp_path):

@@ -29,7 +29,7 @@ def explained(annotator, symbol, position, ref, alt):
 
 OUTCOMES = [
     ("RAD21L1", 1212264, "G", "A", "exon_skipping", -94),
-    ("SDCBP2", 1291443, "C", "T", "exon_skipping", -92),
+    ("SDCBP2", 1298961, "C", "T", "exon_skipping", -101),
     ("SNPH", 1277780, "T", "A", "shifted_acceptor", 7),
     ("NSFL1C", 1433796, "A", "T", "shifted_acceptor", 9),
     ("TGM3", 2277033, "C", "G", "new_exon", 133),
