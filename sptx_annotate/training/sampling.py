@@ -28,7 +28,7 @@ class _Candidates:
         self._positions, self._cumulative = found // 2, chances.cumsum() / chances.sum()
 
     def draw(self, count: int, random: Generator) -> NDArray[np.int64]:
-        return self._positions[self._cumulative[:-1].searchsorted(random.random(count))]
+        return np.asarray(self._positions[self._cumulative[:-1].searchsorted(random.random(count))])
 
 
 class Windows:
