@@ -24,7 +24,7 @@ def test_later_bundle_is_refused_as_such(tmp_path):
         Bundle.open(tmp_path)
 
 
-def test_network_without_a_scout_has_the_weights_that_its_checkpoints_hold():
+def test_compact_network_has_the_weights_that_released_checkpoints_hold():
     pytest.importorskip("torch", reason="needs the train extra")
     from sptx_annotate.training.checkpoints import build_network
 
